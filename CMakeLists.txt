@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.29)
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(streammill VERSION ${version} LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LINKER_TYPE MOLD)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_link_options(LINKER:--as-needed)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
+file(GLOB nanobind_ROOT "${CMAKE_PREFIX_PATH}/lib/python3.*/site-packages/nanobind/cmake")
+find_package(nanobind CONFIG REQUIRED)
+
+# Every library comes from the one environment, so plain names find them all.
+add_library(settings INTERFACE)
+target_include_directories(settings INTERFACE src)
+target_include_directories(settings SYSTEM INTERFACE "${CMAKE_PREFIX_PATH}/include")
+target_link_directories(settings INTERFACE "${CMAKE_PREFIX_PATH}/lib")
+target_compile_options(settings INTERFACE -Wall -Wextra -Wshadow -Werror
+                       -Wno-missing-field-initializers)
+
+# build/python/streammill is the importable package, laid out as in the wheel.
+set(package "${CMAKE_BINARY_DIR}/python/streammill")
+
+# The engine is one shared library, so the command and the Python module ship it once.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER engine_sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
+add_library(engine SHARED ${engine_sources})
+set_target_properties(engine PROPERTIES OUTPUT_NAME streammill
+                      LIBRARY_OUTPUT_DIRECTORY "${package}/lib")
+set_source_files_properties(src/base/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS STREAMMILL_VERSION="${PROJECT_VERSION}")
+target_compile_options(engine PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+target_link_libraries(engine PUBLIC settings arrow pthread
+                      PRIVATE dl parquet rdkafka simdjson sodium sqlite3 yaml-cpp)
+
+add_executable(command src/cli/main.cpp)
+set_target_properties(command PROPERTIES OUTPUT_NAME streammill
+                      RUNTIME_OUTPUT_DIRECTORY "${package}/bin")
+target_link_libraries(command PRIVATE engine)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS python/bindings/*.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN streammill ${binding_sources})
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+target_link_libraries(_core PRIVATE engine)
+
+# Links rather than copies: an edit to the Python source needs no build.
+file(GLOB python_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}/python/streammill"
+     python/streammill/*.py python/streammill/*.pyi python/streammill/py.typed)
+file(MAKE_DIRECTORY "${package}")
+foreach(name IN LISTS python_sources)
+  file(CREATE_LINK "${CMAKE_SOURCE_DIR}/python/streammill/${name}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+add_custom_target(product DEPENDS command _core)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
+add_executable(engine_tests ${test_sources})
+target_include_directories(engine_tests PRIVATE tests/cpp)
+target_compile_options(engine_tests PRIVATE -O0)
+target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)

@@ -1,0 +1,4 @@
+.PHONY: build
+
+build:
+	@scripts/build

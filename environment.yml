@@ -1,0 +1,58 @@
+# Every tool and library that builds, checks and measures streammill.
+# scripts/environment.sh creates it outside the checkout, once for each version of this file.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain. The sysroot sets the oldest glibc that the wheel runs on.
+  - python=3.13
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - patchelf
+  - nodejs
+  - pip
+  # Linked into the product.
+  - cli11
+  - libarrow=24
+  - libcurl
+  - libduckdb=1.5.1
+  - libparquet=24
+  - libprotobuf=6.33
+  - librdkafka=2.14
+  - libsodium
+  - libsqlite
+  - nanobind=2.12
+  - nlohmann_json
+  - simdjson=4.6
+  - yaml-cpp
+  # The package's own needs. This pyarrow shares the libarrow above.
+  - pandas
+  - polars
+  - pyarrow=24
+  # Linters.
+  - clang=22
+  - clang-tools=22
+  - mypy=1.20
+  - pandas-stubs
+  - ruff=0.16
+  - shellcheck
+  # Tests, and the servers and other clients that they run against.
+  - boto3
+  - cryptography
+  - fastavro
+  - gmock
+  - gtest
+  - hypothesis
+  - ipykernel
+  - maven
+  - openjdk=21
+  - pyiceberg
+  - pyspark
+  - pytest
+  - pytest-timeout
+  - python-confluent-kafka
+  - sqlalchemy

@@ -1,0 +1,39 @@
+#include "base/error.h"
+
+namespace streammill {
+
+std::string_view name_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid_argument:
+      return "invalid_argument";
+    case ErrorCode::invalid_config:
+      return "invalid_config";
+    case ErrorCode::unreachable:
+      return "unreachable";
+    case ErrorCode::authentication:
+      return "authentication";
+    case ErrorCode::authorization:
+      return "authorization";
+    case ErrorCode::broker:
+      return "broker";
+    case ErrorCode::topic_not_found:
+      return "topic_not_found";
+    case ErrorCode::offset_out_of_range:
+      return "offset_out_of_range";
+    case ErrorCode::timeout:
+      return "timeout";
+    case ErrorCode::incomplete_read:
+      return "incomplete_read";
+    case ErrorCode::limit_exceeded:
+      return "limit_exceeded";
+    case ErrorCode::io:
+      return "io";
+    case ErrorCode::cancelled:
+      return "cancelled";
+    case ErrorCode::internal:
+      break;
+  }
+  return "internal";
+}
+
+}  // namespace streammill

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace streammill {
+
+/// What kind of failure it was. Each maps to a Python exception class and an exit code.
+enum class ErrorCode : std::uint8_t {
+  invalid_argument,
+  invalid_config,
+  unreachable,
+  authentication,
+  authorization,
+  broker,
+  topic_not_found,
+  offset_out_of_range,
+  timeout,
+  incomplete_read,
+  limit_exceeded,
+  io,
+  cancelled,
+  internal,
+};
+
+/// The code's own spelling, such as "topic_not_found".
+std::string_view name_of(ErrorCode code);
+
+/// Every failed call throws this or a subclass. The message names the cause, then the remedy.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  [[nodiscard]] ErrorCode code() const { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace streammill

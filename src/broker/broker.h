@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "base/call.h"
+#include "base/memory.h"
+#include "broker/reader.h"
+
+namespace streammill {
+
+struct ReaderOptions {
+  std::string topic;
+  /// Empty for all of them.
+  std::vector<PartitionId> partitions;
+  /// Pays for the messages delivered.
+  Budget budget;
+};
+
+/// One cluster, of any make. Connects on first use and keeps its connections for the next call.
+/// Thread-safe, and usable after a fork.
+class Broker {
+ public:
+  Broker() = default;
+  Broker(const Broker&) = delete;
+  Broker& operator=(const Broker&) = delete;
+  Broker(Broker&&) = delete;
+  Broker& operator=(Broker&&) = delete;
+  virtual ~Broker() = default;
+
+  /// Sorted, without the broker's internal topics.
+  virtual std::vector<std::string> topics(Call& call) = 0;
+
+  /// `name`, `provider`, `partition_count`, and under `provider_details` what only this broker
+  /// has, which includes a list of flat objects named `partitions`.
+  virtual nlohmann::ordered_json describe(const std::string& topic, Call& call) = 0;
+
+  /// Fixes the End of each partition. The reader must not outlive the broker.
+  virtual std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) = 0;
+};
+
+}  // namespace streammill

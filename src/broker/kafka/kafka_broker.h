@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "broker/broker.h"
+
+namespace streammill {
+
+struct KafkaOptions {
+  /// "kafka" or "redpanda".
+  std::string provider = "kafka";
+  /// host:port, separated by commas.
+  std::string bootstrap_servers;
+  /// Under librdkafka's names, with secrets resolved. They override the tuning, but not the
+  /// settings that a guarantee rests on.
+  std::map<std::string, std::string> settings;
+};
+
+/// Opens no connection.
+std::unique_ptr<Broker> make_kafka_broker(KafkaOptions options);
+
+}  // namespace streammill

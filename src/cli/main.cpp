@@ -1,0 +1,5 @@
+#include <iostream>
+
+#include "base/version.h"
+
+int main() { std::cout << "streammill " << streammill::version() << '\n'; }

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/call.h"
+#include "base/error.h"
+#include "broker/broker.h"
+#include "codec/decode_options.h"
+#include "read/progress.h"
+#include "read/selection.h"
+
+namespace streammill {
+
+struct ReadOptions {
+  Selection selection;
+  DecodeOptions decode;
+  /// Defaults to MemoryBudget::default_limit().
+  std::optional<std::size_t> max_memory_bytes;
+  ProgressCallback on_progress;
+};
+
+struct ReadResult {
+  std::shared_ptr<arrow::Table> table;
+  /// What the user must be told about these rows, or empty.
+  std::string warning;
+};
+
+/// A read that began but could not reach its end.
+class IncompleteRead : public Error {
+ public:
+  IncompleteRead(const std::string& message, std::shared_ptr<arrow::Table> partial)
+      : Error(ErrorCode::incomplete_read, message), partial_(std::move(partial)) {}
+
+  /// The rows that had arrived, which may be none.
+  [[nodiscard]] const std::shared_ptr<arrow::Table>& partial() const { return partial_; }
+
+ private:
+  std::shared_ptr<arrow::Table> partial_;
+};
+
+/// Every selected message as one row, or an Error: never a short table.
+ReadResult read(Broker& broker, const ReadOptions& options, Call& call);
+
+}  // namespace streammill
