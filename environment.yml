@@ -16,6 +16,7 @@ dependencies:
   - nodejs
   - pip
   # Linked into the product.
+  - aws-sdk-cpp
   - cli11
   - libarrow=24
   - libcurl
@@ -27,6 +28,7 @@ dependencies:
   - libsqlite
   - nanobind=2.12
   - nlohmann_json
+  - openssl
   - simdjson=4.6
   - yaml-cpp
   # The package's own needs. This pyarrow shares the libarrow above.
@@ -56,3 +58,5 @@ dependencies:
   - pytest-timeout
   - python-confluent-kafka
   - sqlalchemy
+  - pip:
+      - aws-msk-iam-sasl-signer-python
