@@ -1,5 +1,8 @@
-#include <iostream>
+#include <string>
+#include <vector>
 
-#include "base/version.h"
+#include "cli/run.h"
 
-int main() { std::cout << "streammill " << streammill::version() << '\n'; }
+int main(int count, char** words) {
+  return streammill::cli::run(std::vector<std::string>(words + 1, words + count));
+}

@@ -1,0 +1,80 @@
+#include "cli/console.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/text_width.h"
+
+namespace streammill::cli {
+
+void write_all(int descriptor, std::string_view bytes, std::string_view destination) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EPIPE) {
+      throw ClosedPipe();
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      const std::string cause = lower_case(std::generic_category().message(errno));
+      throw Error(ErrorCode::io, fmt("cannot write to {}: {}.", destination, cause));
+    }
+  }
+}
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+
+void note(std::string_view text) {
+  std::string lines;
+  for (const std::string& line : split(text, '\n')) lines += printable(line) + "\n";
+  std::fputs(lines.c_str(), stderr);
+}
+
+void warn(std::string_view text) {
+  if (!text.empty()) note(fmt("warning: {}", text));
+}
+
+void print_rows(const std::vector<std::string>& header,
+                const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::vector<std::string>> lines = rows;
+  if (!header.empty()) lines.insert(lines.begin(), header);
+  std::vector<std::size_t> widths;
+  for (auto& cells : lines) {
+    widths.resize(std::max(widths.size(), cells.size()));
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      cells[i] = printable(cells[i]);
+      widths[i] = std::max(widths[i], text_width(cells[i]));
+    }
+  }
+  std::string text;
+  for (const auto& cells : lines) {
+    std::string line;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      line += cells[i] + std::string(widths[i] + 2 - text_width(cells[i]), ' ');
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  print(text);
+}
+
+bool is_terminal(int descriptor) { return isatty(descriptor) == 1; }
+
+std::size_t terminal_width(int descriptor) {
+  winsize size{};
+  if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
+  const char* columns = secure_getenv("COLUMNS");
+  return columns == nullptr ? 0 : std::strtoul(columns, nullptr, 10);
+}
+
+}  // namespace streammill::cli
