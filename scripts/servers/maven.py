@@ -1,0 +1,55 @@
+"""Jars from Maven Central, fetched once."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from servers.lock import locked
+from servers.server import ServerError, cache_folder
+
+_COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+# The environment's JDK brings its own authorities, which lack any that this machine has added.
+_SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts"))
+
+
+def class_path(*artifacts: str) -> str:
+    """Return a class path with each `group:artifact:version` and all that it needs."""
+    pom = _pom(artifacts)
+    jars = cache_folder() / "jars" / hashlib.sha256(pom.encode()).hexdigest()[:12]
+    with locked(jars.with_suffix(".lock")):
+        if not jars.exists():
+            print(f"Fetching {artifacts[0]} (once)", file=sys.stderr)
+            _fetch(pom, jars)
+    return f"{jars}/*"
+
+
+def _pom(artifacts: tuple[str, ...]) -> str:
+    element = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
+    dependencies = "".join(
+        f"<dependency>{element.format(*artifact.split(':'))}</dependency>" for artifact in artifacts
+    )
+    return (
+        f"<project><modelVersion>4.0.0</modelVersion>{element.format('streammill', 'jars', 1)}"
+        f"<dependencies>{dependencies}</dependencies></project>"
+    )
+
+
+def _fetch(pom: str, jars: Path) -> None:
+    trust = [f"-Djavax.net.ssl.trustStore={s}" for s in _SYSTEM_TRUST_STORES if s.exists()][:1]
+    with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:
+        Path(scratch, "pom.xml").write_text(pom)
+        maven = subprocess.run(
+            ["mvn", "-q", "-B", _COPY_GOAL, "-DoutputDirectory=jars", "-DincludeScope=runtime"],
+            cwd=scratch,
+            env=os.environ | {"MAVEN_OPTS": " ".join([*trust, os.environ.get("MAVEN_OPTS", "")])},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if maven.returncode != 0:
+            raise ServerError(f"Maven could not fetch the jars:\n{maven.stdout}{maven.stderr}")
+        Path(scratch, "jars").rename(jars)
