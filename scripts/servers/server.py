@@ -105,5 +105,7 @@ class Server(abc.ABC):
         while self.ready_line not in self.log.read_text(errors="replace"):
             if not self.running or time.monotonic() > deadline:
                 ending = self.log.read_text(errors="replace")[-3000:]
-                raise ServerError(f"{type(self).__name__} did not start. {self.log} ends:\n{ending}")
+                raise ServerError(
+                    f"{type(self).__name__} did not start. {self.log} ends:\n{ending}"
+                )
             time.sleep(0.05)
