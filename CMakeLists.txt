@@ -38,6 +38,7 @@ set_target_properties(engine PROPERTIES OUTPUT_NAME streammill
                       LIBRARY_OUTPUT_DIRECTORY "${package}/lib")
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS STREAMMILL_VERSION="${PROJECT_VERSION}")
+target_include_directories(engine SYSTEM PRIVATE "${DUCKDB_INCLUDE}")
 target_compile_options(engine PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 target_link_libraries(engine PUBLIC settings arrow pthread
@@ -53,11 +54,25 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN streammill $
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 target_link_libraries(_core PRIVATE engine)
 
+# Python 3.11 lacks the stable ABI that nanobind needs, so its wheel has a module of its own.
+# scripts/wheel fetches these headers before it builds this target.
+cmake_path(REPLACE_FILENAME CMAKE_PREFIX_PATH python-3.11 OUTPUT_VARIABLE python311)
+add_library(_core_cp311 MODULE EXCLUDE_FROM_ALL ${binding_sources} "${NB_DIR}/src/nb_combined.cpp")
+set_target_properties(_core_cp311 PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden
+                      EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(_core_cp311 SYSTEM PRIVATE "${python311}/include/python3.11"
+                           "${NB_DIR}/include" "${NB_DIR}/ext/robin_map/include")
+target_compile_definitions(_core_cp311 PRIVATE NB_DOMAIN=streammill NB_COMPACT_ASSERTIONS)
+set_source_files_properties("${NB_DIR}/src/nb_combined.cpp" PROPERTIES
+                            COMPILE_OPTIONS "-w;-fno-strict-aliasing")
+target_link_libraries(_core_cp311 PRIVATE engine)
+
 # Links rather than copies: an edit to the Python source needs no build.
-file(GLOB python_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}/python/streammill"
+file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}/python/streammill"
      python/streammill/*.py python/streammill/*.pyi python/streammill/py.typed)
-file(MAKE_DIRECTORY "${package}")
 foreach(name IN LISTS python_sources)
+  cmake_path(GET name PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${package}/${folder}")
   file(CREATE_LINK "${CMAKE_SOURCE_DIR}/python/streammill/${name}" "${package}/${name}" SYMBOLIC)
 endforeach()
 

@@ -1,4 +1,31 @@
-.PHONY: build
+.DEFAULT_GOAL := build
+.PHONY: build demo test lint format bench wheel clean help
+# The targets share build/, and each is parallel inside.
+.NOTPARALLEL:
 
-build:
+build: ## Build the command and the Python package into build/
 	@scripts/build
+
+demo: build ## Show the product on an embedded broker
+	@scripts/run streammill demo
+
+test: ## Run all tests against real servers; ARGS go to pytest
+	@scripts/services with kafka -- scripts/test $(ARGS)
+
+lint: ## Check all C++, Python and shell source
+	@scripts/lint
+
+format: ## Format all source
+	@scripts/lint --fix --quick
+
+bench: build ## Measure speed against other clients; ARGS go to the benchmark
+	@scripts/services with kafka -- scripts/run python -m bench $(ARGS)
+
+wheel: ## Build the self-contained wheel into dist/
+	@scripts/wheel
+
+clean: ## Delete what was built in this checkout
+	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+help: ## List these commands
+	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile
