@@ -25,8 +25,8 @@ once() {
   ) 9>"$folder.lock" || exit 1
 }
 
-# create_environment FOLDER FILE   Installs the packages that FILE lists.
-create_environment() {
+# install_packages FOLDER PACKAGE...   Creates an environment from conda-forge alone.
+install_packages() {
   local tool
   # A shell that is set up for one of these may have it as a function only, and its path here.
   tool=$(type -P micromamba mamba "${MAMBA_EXE:-}" conda "${CONDA_EXE:-}" | head -n 1)
@@ -35,12 +35,25 @@ create_environment() {
     return 1
   fi
   echo "Installing packages from conda-forge in $1 (once, up to a few minutes)"
-  # Not every version of conda has --yes here. Pip must not count the caller's packages as present.
-  env -u PYTHONPATH -u PYTHONHOME PYTHONNOUSERSITE=1 CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$tool" env create --quiet --prefix "$1" --file "$2"
+  "$tool" create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
 }
 
-once "$STREAMMILL_ENV" create_environment "$STREAMMILL_ENV" "$STREAMMILL_ROOT/environment.yml"
+# listed INDENT   Prints the dependencies that environment.yml has at that indentation.
+listed() {
+  sed -nE "s/ *#.*//; /^dependencies:/,\$ s/^ {$1}- ([^:]+)\$/\1/p" "$STREAMMILL_ROOT/environment.yml"
+}
+
+# Not `env create`, whose options and handling of `nodefaults` vary between tools and versions.
+create_environment() {
+  local from_conda from_pip
+  mapfile -t from_conda < <(listed 2)
+  mapfile -t from_pip < <(listed 6)
+  install_packages "$STREAMMILL_ENV" "${from_conda[@]}" &&
+    PIP_REQUIRE_VIRTUALENV=false "$STREAMMILL_ENV/bin/python" -I -m pip install --quiet --no-user \
+      --root-user-action=ignore "${from_pip[@]}"
+}
+
+once "$STREAMMILL_ENV" create_environment
 
 export STREAMMILL_ROOT STREAMMILL_CACHE STREAMMILL_ENV
 export PATH=$STREAMMILL_ENV/bin:$PATH
