@@ -70,6 +70,9 @@ class Bytes {
     return {reinterpret_cast<T*>(data_), size_ / sizeof(T)};
   }
 
+  /// Keeps the first `size` bytes, and the capacity.
+  void truncate(std::size_t size) { size_ = size; }
+
   void reserve(std::size_t capacity);
   /// Gives back spare capacity, where there is enough of it to be worth a copy.
   void shrink();

@@ -8,34 +8,6 @@
 namespace streammill {
 namespace {
 
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t size = 0;  // 0: the text does not begin with valid UTF-8
-};
-
-CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {.value = lead, .size = 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (text.size() < size) return {};
-  char32_t value = lead & (0x7FU >> size);
-  for (const char next : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80) return {};
-    value = (value << 6U) | (byte & 0x3FU);
-  }
-  const bool overlong = (size == 3 && value < 0x800) || (size == 4 && value < 0x10000);
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (overlong || surrogate || value > 0x10FFFF) return {};
-  return {.value = value, .size = size};
-}
-
-bool drives_terminal(char32_t value) {
-  return value < 0x20 || (value >= 0x7F && value <= 0x9F) || (value >= 0x2028 && value <= 0x202E) ||
-         (value >= 0x2066 && value <= 0x2069);
-}
-
 std::string escape(char32_t value) {
   if (value == '\n') return "\\n";
   if (value == '\r') return "\\r";
@@ -69,6 +41,29 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string format_arguments(std::string_view pattern, std::format_args arguments) {
   return std::vformat(pattern, arguments);
+}
+
+CodePoint first_code_point(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {.value = lead, .size = 1};
+  if (lead < 0xC2 || lead > 0xF4) return {};
+  const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  if (text.size() < size) return {};
+  char32_t value = lead & (0x7FU >> size);
+  for (const char next : text.substr(1, size - 1)) {
+    const auto byte = static_cast<unsigned char>(next);
+    if ((byte & 0xC0U) != 0x80) return {};
+    value = (value << 6U) | (byte & 0x3FU);
+  }
+  const bool overlong = (size == 3 && value < 0x800) || (size == 4 && value < 0x10000);
+  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+  if (overlong || surrogate || value > 0x10FFFF) return {};
+  return {.value = value, .size = size};
+}
+
+bool drives_terminal(char32_t value) {
+  return value < 0x20 || (value >= 0x7F && value <= 0x9F) || (value >= 0x2028 && value <= 0x202E) ||
+         (value >= 0x2066 && value <= 0x2069);
 }
 
 bool is_utf8(std::string_view text) {

@@ -17,6 +17,17 @@ std::string fmt(std::format_string<const Args&...> pattern, const Args&... argum
   return format_arguments(pattern.get(), std::make_format_args(arguments...));
 }
 
+struct CodePoint {
+  char32_t value = 0;
+  std::size_t size = 0;  // 0: the text does not begin with valid UTF-8
+};
+
+/// `text` must not be empty.
+CodePoint first_code_point(std::string_view text);
+
+/// Control characters, line separators and direction overrides.
+[[nodiscard]] bool drives_terminal(char32_t value);
+
 [[nodiscard]] bool is_utf8(std::string_view text);
 
 /// Valid UTF-8 that cannot drive a terminal: control characters, direction overrides and
