@@ -48,6 +48,9 @@ class Bytes {
   Bytes& operator=(const Bytes&) = delete;
   ~Bytes();
 
+  /// For scratch space, whose size something else bounds.
+  static Bytes unlimited() { return Bytes(std::make_shared<MemoryBudget>(SIZE_MAX)); }
+
   /// Adds `count` uninitialised bytes and returns where they begin.
   char* extend(std::size_t count) {
     if (count > capacity_ - size_) [[unlikely]]

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/error.h"
@@ -15,6 +14,11 @@
 #include "cli/text_width.h"
 
 namespace streammill::cli {
+
+void throw_from_errno(std::string_view failure) {
+  const std::string cause = lower_case(std::generic_category().message(errno));
+  throw Error(ErrorCode::io, fmt("{}: {}.", failure, cause));
+}
 
 void write_all(int descriptor, std::string_view bytes, std::string_view destination) {
   while (!bytes.empty()) {
@@ -27,8 +31,7 @@ void write_all(int descriptor, std::string_view bytes, std::string_view destinat
       pollfd writable{.fd = descriptor, .events = POLLOUT};
       poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      const std::string cause = lower_case(std::generic_category().message(errno));
-      throw Error(ErrorCode::io, fmt("cannot write to {}: {}.", destination, cause));
+      throw_from_errno(fmt("cannot write to {}", destination));
     }
   }
 }
@@ -73,8 +76,7 @@ bool is_terminal(int descriptor) { return isatty(descriptor) == 1; }
 std::size_t terminal_width(int descriptor) {
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
-  const char* columns = secure_getenv("COLUMNS");
-  return columns == nullptr ? 0 : std::strtoul(columns, nullptr, 10);
+  return 80;
 }
 
 }  // namespace streammill::cli

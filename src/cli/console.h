@@ -10,6 +10,9 @@ namespace streammill::cli {
 /// Whoever was reading the output has stopped, as `head` does. The command ends quietly.
 class ClosedPipe : public std::exception {};
 
+/// Throws an io Error: `failure`, then what errno says.
+[[noreturn]] void throw_from_errno(std::string_view failure);
+
 /// Writes all of `bytes`, or throws ClosedPipe or an io Error that names `destination`.
 void write_all(int descriptor, std::string_view bytes, std::string_view destination);
 
@@ -27,7 +30,7 @@ void print_rows(const std::vector<std::string>& header,
 
 [[nodiscard]] bool is_terminal(int descriptor);
 
-/// The columns of the terminal at `descriptor`, or COLUMNS, or 0 if there is no telling.
+/// The columns of the terminal at `descriptor`, or 80 if it does not say.
 [[nodiscard]] std::size_t terminal_width(int descriptor);
 
 }  // namespace streammill::cli

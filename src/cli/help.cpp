@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cli/text_width.h"
 
 namespace streammill::cli {
 namespace {
@@ -15,29 +16,13 @@ struct Entry {
   std::string meaning;
 };
 
-/// Breaks `text` between words, for a first line that already holds `indent` characters.
-std::string wrapped(std::string_view text, std::size_t indent) {
-  std::string lines;
-  std::size_t column = indent;
-  for (const std::string& word : split(text, ' ')) {
-    if (column > indent) {
-      const bool fits = column + 1 + word.size() <= page_width;
-      lines += fits ? " " : "\n" + std::string(indent, ' ');
-      column = fits ? column + 1 : indent;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines + "\n";
-}
-
 std::string section(std::string_view title, const std::vector<Entry>& entries) {
   if (entries.empty()) return "";
   std::size_t width = 0;
   for (const Entry& entry : entries) width = std::max(width, entry.term.size());
   std::string text = fmt("\n{}:\n", title);
   for (const Entry& entry : entries) {
-    text += fmt("  {:<{}}  {}", entry.term, width, wrapped(entry.meaning, width + 4));
+    text += fmt("  {:<{}}  {}", entry.term, width, wrapped(entry.meaning, width + 4, page_width));
   }
   return text;
 }
@@ -62,7 +47,8 @@ std::string help_text(const Command& command, const std::string& path) {
   std::string text = fmt("{}.\n\n{}\n", command.summary, usage_line(command, path));
   if (!command.details.empty()) {
     text += "\n";
-    for (const std::string& paragraph : split(command.details, '\n')) text += wrapped(paragraph, 0);
+    for (const std::string& paragraph : split(command.details, '\n'))
+      text += wrapped(paragraph, 0, page_width);
   }
 
   std::vector<Entry> commands;

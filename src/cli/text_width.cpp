@@ -4,6 +4,8 @@
 #include <cwchar>
 #include <limits>
 
+#include "base/text.h"
+
 namespace streammill::cli {
 namespace {
 
@@ -52,6 +54,21 @@ std::size_t text_width(std::string_view text) {
 
 std::string_view start_within(std::string_view text, std::size_t width) {
   return text.substr(0, measure(text, width).bytes);
+}
+
+std::string wrapped(std::string_view text, std::size_t indent, std::size_t width) {
+  std::string lines;
+  std::size_t column = indent;
+  for (const std::string& word : split(text, ' ')) {
+    if (column > indent) {
+      const bool fits = column + 1 + text_width(word) <= width;
+      lines += fits ? " " : "\n" + std::string(indent, ' ');
+      column = fits ? column + 1 : indent;
+    }
+    lines += word;
+    column += text_width(word);
+  }
+  return lines + "\n";
 }
 
 }  // namespace streammill::cli
