@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "codec/json/forms.h"
 #include "codec/json/scalar_encoders.h"
-#include "codec/json/spelling.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -31,7 +31,7 @@ class ObjectEncoder final : public JsonEncoder {
       const arrow::Field& field = *objects.type()->field(i);
       lead.truncate(0);
       if (i > 0) lead.push(',');
-      spelling::append_json_string(field.name(), lead);
+      forms::append_json_string(field.name(), lead);
       lead.push(':');
       members_.emplace_back(std::string(lead.view()), of_column(field, objects.field(i)));
     }
@@ -102,7 +102,7 @@ class MapEncoder final : public JsonEncoder {
     if (out.view()[start] == '"') return;
     const std::string spelled(out.view().substr(start));
     out.truncate(start);
-    spelling::append_json_string(spelled, out);
+    forms::append_json_string(spelled, out);
   }
 
   const arrow::MapArray* maps_;

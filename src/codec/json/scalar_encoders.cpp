@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "codec/json/forms.h"
 #include "codec/json/scanner.h"
-#include "codec/json/spelling.h"
 
 namespace streammill {
 namespace {
@@ -74,13 +74,13 @@ class FloatEncoder final : public JsonEncoder {
  private:
   void write_json(std::int64_t row, Bytes& out) const override {
     if (const auto number = static_cast<Float>(values_[row]); std::isfinite(number)) {
-      spelling::append_float(number, out);
+      forms::append_float(number, out);
     } else {
-      spelling::append_non_finite_json(number, out);
+      forms::append_non_finite_json(number, out);
     }
   }
   bool write_text(std::int64_t row, Bytes& out) const override {
-    spelling::append_float(static_cast<Float>(values_[row]), out);
+    forms::append_float(static_cast<Float>(values_[row]), out);
     return true;
   }
 
@@ -96,13 +96,13 @@ void append_json_text(std::string_view text, Bytes& out) {
     if (!scanner.at_end()) scanner.fail_expecting("the end");
   } catch (const JsonSyntaxError&) {
     out.truncate(start);
-    spelling::append_json_string(text, out);
+    forms::append_json_string(text, out);
   }
 }
 
 void append_quoted_base64(std::string_view bytes, Bytes& out) {
   out.push('"');
-  spelling::append_base64(bytes, out);
+  forms::append_base64(bytes, out);
   out.push('"');
 }
 
@@ -136,20 +136,20 @@ Encoder strings(const ArrayPointer& array, Meaning meaning) {
   if (meaning == Meaning::json_text) {
     return std::make_unique<BytesEncoder<ArrayType, append_json_text, append_json_text>>(array);
   }
-  return std::make_unique<BytesEncoder<ArrayType, spelling::append_json_string, append_unchanged>>(
+  return std::make_unique<BytesEncoder<ArrayType, forms::append_json_string, append_unchanged>>(
       array);
 }
 
 template <class ArrayType>
 Encoder binaries(const ArrayPointer& array) {
-  return std::make_unique<BytesEncoder<ArrayType, append_quoted_base64, spelling::append_base64>>(
+  return std::make_unique<BytesEncoder<ArrayType, append_quoted_base64, forms::append_base64>>(
       array);
 }
 
 template <class Integer>
 Encoder integers(const ArrayPointer& array) {
   return each<Integer, Quotes::without>(
-      array, [](Integer number, Bytes& out) { spelling::append_integer(number, out); });
+      array, [](Integer number, Bytes& out) { forms::append_integer(number, out); });
 }
 
 template <class Decimal>
@@ -164,13 +164,13 @@ Encoder decimals(const ArrayPointer& array) {
     } else {
       low = static_cast<std::int64_t>(number.low_bits());
       if (number != Decimal(low)) {
-        spelling::append_decimal(number.ToIntegerString(), scale, out);
+        forms::append_decimal(number.ToIntegerString(), scale, out);
         return;
       }
     }
     std::array<char, 20> digits{};
-    spelling::append_decimal({digits.data(), std::to_chars(digits.begin(), digits.end(), low).ptr},
-                             scale, out);
+    forms::append_decimal({digits.data(), std::to_chars(digits.begin(), digits.end(), low).ptr},
+                          scale, out);
   });
 }
 
@@ -185,8 +185,8 @@ Encoder ticks(const ArrayPointer& array, Spell spell) {
 
 Encoder timestamps(const ArrayPointer& array) {
   const bool zoned = !dynamic_cast<const arrow::TimestampType&>(*array->type()).timezone().empty();
-  return ticks<arrow::TimestampType>(array, [zoned](spelling::Ticks time, Bytes& out) {
-    spelling::append_date_time(time, out);
+  return ticks<arrow::TimestampType>(array, [zoned](forms::Ticks time, Bytes& out) {
+    forms::append_date_time(time, out);
     if (zoned) out.push('Z');
   });
 }
@@ -198,28 +198,28 @@ Encoder temporal_encoder(const ArrayPointer& array) {
     case arrow::Type::TIMESTAMP:
       return timestamps(array);
     case arrow::Type::DATE32:
-      return each<std::int32_t>(array, spelling::append_date);
+      return each<std::int32_t>(array, forms::append_date);
     case arrow::Type::DATE64:
       return each<std::int64_t>(array, [](std::int64_t milliseconds, Bytes& out) {
-        spelling::append_date(milliseconds / 86'400'000, out);
+        forms::append_date(milliseconds / 86'400'000, out);
       });
     case arrow::Type::TIME32:
-      return ticks<arrow::Time32Type>(array, spelling::append_time_of_day);
+      return ticks<arrow::Time32Type>(array, forms::append_time_of_day);
     case arrow::Type::TIME64:
-      return ticks<arrow::Time64Type>(array, spelling::append_time_of_day);
+      return ticks<arrow::Time64Type>(array, forms::append_time_of_day);
     case arrow::Type::DURATION:
-      return ticks<arrow::DurationType>(array, spelling::append_duration);
+      return ticks<arrow::DurationType>(array, forms::append_duration);
     case arrow::Type::INTERVAL_MONTHS:
       return each<std::int32_t>(
-          array, [](int months, Bytes& out) { spelling::append_interval(months, 0, {}, out); });
+          array, [](int months, Bytes& out) { forms::append_interval(months, 0, {}, out); });
     case arrow::Type::INTERVAL_DAY_TIME:
       return each<DayTime>(array, [](DayTime span, Bytes& out) {
-        spelling::append_interval(0, span.days, {.count = span.milliseconds, .digits = 3}, out);
+        forms::append_interval(0, span.days, {.count = span.milliseconds, .digits = 3}, out);
       });
     case arrow::Type::INTERVAL_MONTH_DAY_NANO:
       return each<MonthDayNano>(array, [](MonthDayNano span, Bytes& out) {
-        spelling::append_interval(span.months, span.days, {.count = span.nanoseconds, .digits = 9},
-                                  out);
+        forms::append_interval(span.months, span.days, {.count = span.nanoseconds, .digits = 9},
+                               out);
       });
     default:
       throw Error(ErrorCode::invalid_argument,
@@ -239,7 +239,7 @@ Encoder booleans(const ArrayPointer& array) {
 Encoder uuids(const ArrayPointer& array) {
   const auto* values = dynamic_cast<const arrow::FixedSizeBinaryArray*>(array.get());
   return spelled<Quotes::with>(array, [values](std::int64_t row, Bytes& out) {
-    spelling::append_uuid(values->GetView(row), out);
+    forms::append_uuid(values->GetView(row), out);
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/text_file.h"
-#include "codec/json/spelling.h"
+#include "codec/json/forms.h"
 
 namespace streammill {
 namespace {
@@ -124,14 +124,14 @@ void JsonScanner::copy_string(Bytes& out) {
   out.push('"');
   while (!rest().starts_with('"')) {
     const std::size_t start = at_;
-    if (const std::size_t plain = spelling::plain_run(rest()); plain > 0) {
+    if (const std::size_t plain = forms::plain_run(rest()); plain > 0) {
       at_ += plain;
       out.append(text_.substr(start, plain));
     } else if (rest().starts_with('\\')) {
       read_escape();
       out.append(text_.substr(start, at_ - start));
     } else if (!rest().empty() && static_cast<unsigned char>(rest().front()) >= ' ') {
-      at_ += spelling::append_json_character(rest(), out);
+      at_ += forms::append_json_character(rest(), out);
     }
     if (at_ == start) fail_expecting("a closing quote");
   }
@@ -146,7 +146,7 @@ void JsonScanner::copy_word(Bytes& out) {
   } else if (word == "NaN" || word == "Infinity" || word == "-Infinity") {
     double number = 0;
     std::from_chars(word.begin(), word.end(), number);
-    spelling::append_non_finite_json(number, out);
+    forms::append_non_finite_json(number, out);
   } else {
     fail_expecting("a value");
   }

@@ -29,7 +29,7 @@ class JsonScanner {
   explicit JsonScanner(std::string_view text) : text_(text) {}
 
   /// Appends the next value on one line, without blanks, and with the escapes and the forms of
-  /// NaN and Infinity that spelling.h gives.
+  /// NaN and Infinity that forms.h gives.
   void copy_value(Bytes& out) { copy_value(out, 0); }
 
   /// The text that the next value, a string, stands for.

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 
 /// How single values are spelled, in JSON and wherever else they are shown as text.
-namespace streammill::spelling {
+namespace streammill::forms {
 
 template <std::integral Integer>
 void append_integer(Integer number, Bytes& out) {
@@ -53,4 +53,4 @@ std::size_t plain_run(std::string_view text);
 /// Appends the first character, escaped if need be, and returns its size: 0 if it is not UTF-8.
 std::size_t append_json_character(std::string_view text, Bytes& out);
 
-}  // namespace streammill::spelling
+}  // namespace streammill::forms

@@ -1,4 +1,4 @@
-#include "codec/json/spelling.h"
+#include "codec/json/forms.h"
 
 #include <array>
 #include <bit>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace streammill::spelling {
+namespace streammill::forms {
 namespace {
 
 constexpr std::int64_t seconds_a_day = 86'400;
@@ -255,4 +255,4 @@ void append_json_string(std::string_view text, Bytes& out) {
   out.push('"');
 }
 
-}  // namespace streammill::spelling
+}  // namespace streammill::forms
