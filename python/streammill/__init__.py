@@ -1,5 +1,44 @@
-"""Turn a stream into a table."""
+"""Turn a stream into a table.
+
+>>> import streammill as sm
+>>> sm.stream("kafka://localhost:9092").read("orders", limit=500)
+"""
 
 from streammill import _core
+from streammill._client import StreamClient, TopicInfo, stream
+from streammill.errors import (
+    ArgumentError,
+    AuthenticationError,
+    AuthorizationError,
+    BrokerError,
+    BrokerTimeoutError,
+    BrokerUnreachableError,
+    ConfigError,
+    IncompleteReadError,
+    LimitError,
+    OffsetError,
+    StreammillError,
+    StreammillWarning,
+    TopicNotFoundError,
+)
 
 __version__ = _core.version()
+
+__all__ = [
+    "ArgumentError",
+    "AuthenticationError",
+    "AuthorizationError",
+    "BrokerError",
+    "BrokerTimeoutError",
+    "BrokerUnreachableError",
+    "ConfigError",
+    "IncompleteReadError",
+    "LimitError",
+    "OffsetError",
+    "StreamClient",
+    "StreammillError",
+    "StreammillWarning",
+    "TopicInfo",
+    "TopicNotFoundError",
+    "stream",
+]

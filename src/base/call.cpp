@@ -15,10 +15,10 @@ Call::Call(Options options)
 
 void Call::check() {
   if (options_.stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted.");
-  if (options_.heartbeat && elapsed() - last_heartbeat_ >= wait_slice) {
-    last_heartbeat_ = elapsed();
-    options_.heartbeat();
-  }
+  if (elapsed() - last_heartbeat_ < wait_slice) return;
+  last_heartbeat_ = elapsed();
+  if (options_.heartbeat) options_.heartbeat();
+  if (observer_) observer_();
 }
 
 bool Call::expired() const { return options_.timeout && elapsed() >= *options_.timeout; }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <stop_token>
+#include <utility>
 
 #include "base/time.h"
 
@@ -32,11 +33,15 @@ class Call {
   /// Whether the timeout has passed. The code that waits throws, as it knows what was slow.
   [[nodiscard]] bool expired() const;
 
+  /// Has `observer` run after each heartbeat, in place of any earlier one. It may throw too.
+  void observe(std::function<void()> observer) { observer_ = std::move(observer); }
+
   [[nodiscard]] Duration elapsed() const;
   [[nodiscard]] std::optional<Duration> timeout() const { return options_.timeout; }
 
  private:
   Options options_;
+  std::function<void()> observer_;
   std::chrono::steady_clock::time_point started_;
   Duration last_heartbeat_{0};
 };

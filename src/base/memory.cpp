@@ -50,11 +50,14 @@ std::size_t MemoryBudget::default_limit() {
 }
 
 void MemoryBudget::require(std::size_t bytes) const {
-  if (used_ + bytes <= limit_) return;
-  throw Error(ErrorCode::limit_exceeded,
-              fmt("this needs more than its memory limit of {}. Ask for less with limit, since "
-                  "or columns, or raise max_memory.",
-                  format_bytes(limit_)));
+  if (used_ + bytes > limit_) throw refusal();
+}
+
+Error MemoryBudget::refusal(std::optional<std::size_t> needed) const {
+  return {ErrorCode::limit_exceeded,
+          fmt("this needs {}more than its memory limit of {}. Ask for less with limit, since or "
+              "columns, or raise max_memory.",
+              needed ? fmt("about {}, ", format_bytes(*needed)) : "", format_bytes(limit_))};
 }
 
 Bytes::~Bytes() {

@@ -7,8 +7,11 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
+
+#include "base/error.h"
 
 namespace streammill {
 
@@ -22,6 +25,8 @@ class MemoryBudget {
 
   /// Throws limit_exceeded if `bytes` more would not fit.
   void require(std::size_t bytes) const;
+  /// The error for a job that would need about `needed` bytes.
+  [[nodiscard]] Error refusal(std::optional<std::size_t> needed = {}) const;
   void add(std::size_t bytes) { used_ += bytes; }
   void release(std::size_t bytes) { used_ -= bytes; }
 

@@ -21,6 +21,7 @@ struct End {};
 /// About this many messages before the range's end: fewer where offsets have holes.
 struct Tail {
   std::int64_t messages = 0;
+  std::optional<Position> not_before;
 };
 
 struct Range {
@@ -73,8 +74,8 @@ class Reader {
   /// The position just after a message that this reader delivered.
   [[nodiscard]] virtual Position position_after(const Message& message) const = 0;
 
-  /// For each query, the position of the first message stamped at or after its time, or nothing
-  /// if there is none before the End.
+  /// For each query, a position that no message stamped at or after its time comes before, as
+  /// late as the broker can tell. Nothing if there is no such message before the End.
   virtual std::vector<std::optional<Position>> locate(std::span<const TimeQuery> queries,
                                                       Call& call) = 0;
 

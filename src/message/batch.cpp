@@ -65,11 +65,13 @@ void BatchBuilder::append(const MessageFields& fields) {
   }
 }
 
-void BatchBuilder::append(const Message& message) {
-  char* at = allocate(message.size());
-  std::copy_n(message.data, message.size(), at);
-  batch_.messages.push_back(message);
-  batch_.messages.back().data = at;
+MessageBatch BatchBuilder::copy(const MessageBatch& batch) {
+  for (const Message& message : batch.messages) {
+    char* at = allocate(message.size());
+    std::copy_n(message.data, message.size(), at);
+    batch_.messages.emplace_back(message).data = at;
+  }
+  return take();
 }
 
 MessageBatch BatchBuilder::take() {

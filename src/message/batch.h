@@ -42,10 +42,15 @@ class BatchBuilder {
 
   /// Throws limit_exceeded for a message over max_message_bytes.
   void append(const MessageFields& fields);
-  void append(const Message& message);
+
+  /// The same messages in this builder's blocks, so that those they came in can go.
+  MessageBatch copy(const MessageBatch& batch);
 
   /// What was appended since the last call.
   MessageBatch take();
+
+  /// Lets go of the block being filled. Only straight after take().
+  void release_block() { block_.reset(); }
 
   [[nodiscard]] bool empty() const { return batch_.messages.empty(); }
 

@@ -35,6 +35,9 @@ struct Selection {
 
   /// Throws invalid_argument, before any broker is asked.
   void validate() const;
+
+  /// Empty for all of them.
+  [[nodiscard]] std::vector<PartitionId> chosen_partitions() const;
 };
 
 }  // namespace streammill

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "base/call.h"
+#include "engine/client.h"
+
+namespace streammill::python {
+
+namespace nb = nanobind;
+
+/// Arrow data that any library can take once, through the Arrow PyCapsule interface.
+struct ArrowStream {
+  static ArrowStream of(std::shared_ptr<arrow::Table> table);
+
+  std::shared_ptr<arrow::RecordBatchReader> reader;
+};
+
+/// For work done without the GIL: lets Python handle signals meanwhile, so that Ctrl-C raises
+/// KeyboardInterrupt through the engine.
+Call::Options call_options(std::optional<double> timeout_seconds);
+
+/// Runs `work(call)` without the GIL.
+template <class Work>
+auto run_blocking(std::optional<double> timeout_seconds, Work&& work) {
+  Call call(call_options(timeout_seconds));
+  const nb::gil_scoped_release released;
+  return std::forward<Work>(work)(call);
+}
+
+/// The instance of streammill.errors that stands for `error`.
+nb::object to_exception(const Error& error);
+void raise(const nb::object& exception);
+
+void bind_arrow_stream(nb::module_& module);
+void bind_errors();
+void bind_read(nb::module_& module, nb::class_<Client>& client);
+
+}  // namespace streammill::python

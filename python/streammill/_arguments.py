@@ -1,0 +1,139 @@
+"""Turns what people pass in Python into what the engine takes, which then checks the values."""
+
+import datetime as dt
+import numbers
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NoReturn, TypeAlias, TypedDict
+
+from streammill import _core
+from streammill._notices import warn
+from streammill.errors import ArgumentError
+
+Offset: TypeAlias = Literal["latest", "earliest"] | Mapping[int, int | str]
+Time: TypeAlias = str | int | dt.datetime | dt.date | dt.timedelta
+Seconds: TypeAlias = float | dt.timedelta
+Format: TypeAlias = Literal["auto", "json", "text", "bytes"]
+
+
+class Selection(TypedDict, total=False):
+    """The keywords that all readers share. `StreamClient.read` describes them."""
+
+    offset: Offset
+    since: Time | None
+    until: Time | None
+    partitions: int | Iterable[int] | None
+    columns: str | Iterable[str] | None
+    format: Format
+    key_format: Format
+    max_memory: int | str | None
+
+
+def refuse(name: str, value: object, wanted: str) -> NoReturn:
+    raise ArgumentError(f"{name} must be {wanted}, not {type(value).__name__}.")
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        refuse(name, value, "a string")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise ArgumentError(f"{name} is not valid Unicode. Check where it came from.") from None
+    return value
+
+
+def integer(name: str, value: Any, wanted: str = "a whole number", bits: int = 64) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        refuse(name, value, wanted)
+    number = operator.index(value)
+    if number.bit_length() >= bits:
+        raise ArgumentError(f"{name} is {number}, which is too large. It must be {wanted}.")
+    return number
+
+
+def seconds(value: object) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, dt.timedelta):
+        return value.total_seconds()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        refuse("timeout", value, "a number of seconds or None")
+    return float(value)
+
+
+def _time(name: str, value: object) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return text(name, value)
+    if isinstance(value, dt.timedelta):
+        return f"{value.total_seconds():.3f}s"
+    if isinstance(value, dt.datetime) and value.tzinfo is None and _local_offset():
+        warn(f"{name} has no time zone, so it is taken as UTC, not local time. Give it one.")
+    if isinstance(value, dt.date):
+        return value.isoformat()
+    wanted = "a string such as '10m', a datetime, a timedelta or whole milliseconds since 1970"
+    return str(integer(name, value, wanted))
+
+
+def _local_offset() -> dt.timedelta | None:
+    return dt.datetime.now(dt.UTC).astimezone().utcoffset()
+
+
+def _offset(value: object) -> str:
+    if isinstance(value, str):
+        return text("offset", value)
+    if not isinstance(value, Mapping):
+        refuse("offset", value, "'latest', 'earliest' or a dict such as {0: 1500}")
+    if not value:
+        raise ArgumentError("offset is an empty dict. Name a partition, or give 'earliest'.")
+    return ",".join(
+        f"{integer('a partition in offset', partition, bits=32)}:"
+        f"{start if isinstance(start, str) else integer('an offset', start)}"
+        for partition, start in value.items()
+    )
+
+
+def _several(name: str, value: object, single: type) -> list[Any]:
+    if isinstance(value, single):
+        return [value]
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        refuse(name, value, "a list")
+    return list(value)
+
+
+def _partitions(value: object) -> list[int] | None:
+    if value is None:
+        return None
+    given = _several("partitions", value, numbers.Integral)
+    return [integer("a partition", each, bits=32) for each in given]
+
+
+def _columns(value: object) -> list[str] | None:
+    if value is None:
+        return None
+    return [text("a column", each) for each in _several("columns", value, str)]
+
+
+def _size(value: object) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return text("max_memory", value)
+    return str(integer("max_memory", value, "a number of bytes or a string such as '4GB'"))
+
+
+def read_options(topic: str, limit: int | None, selection: Selection) -> _core.ReadOptions:
+    return _core.ReadOptions(
+        topic=text("topic", topic),
+        limit=None if limit is None else integer("limit", limit, "a whole number or None"),
+        offset=_offset(selection.get("offset", "latest")),
+        since=_time("since", selection.get("since")),
+        until=_time("until", selection.get("until")),
+        partitions=_partitions(selection.get("partitions")),
+        columns=_columns(selection.get("columns")),
+        format=text("format", selection.get("format", "auto")),
+        key_format=text("key_format", selection.get("key_format", "auto")),
+        max_memory=_size(selection.get("max_memory")),
+    )

@@ -1,0 +1,227 @@
+"""The client of one cluster."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
+
+from streammill import _core
+from streammill._arguments import (
+    Format,
+    Offset,
+    Seconds,
+    Selection,
+    Time,
+    read_options,
+    seconds,
+    text,
+)
+from streammill._frames import FrameKind, check_frame_kind, to_frame
+from streammill._notices import progress_line, warn
+from streammill.errors import IncompleteReadError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+
+class TopicInfo(TypedDict):
+    """What `StreamClient.describe` returns, in the same shape for every broker."""
+
+    name: str
+    provider: str
+    partition_count: int
+    provider_details: dict[str, Any]
+
+
+class _ReadKeywords(Selection, total=False):
+    timeout: Seconds | None
+    progress: bool | None
+
+
+class StreamClient:
+    """Reads the topics of one cluster. Make one with `streammill.stream`.
+
+    It connects on first use and keeps its connections for the next call. Threads may share it,
+    and it goes on working in a forked child.
+    """
+
+    def __init__(self, profile: str) -> None:
+        self._target = text("profile", profile)
+        self._engine = _core.Client(self._target)
+
+    def __repr__(self) -> str:
+        without_secrets = re.sub(r"(?<=://).*@|\?.*", "", self._target, flags=re.DOTALL)
+        return f"StreamClient({without_secrets!r})"
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self._target,)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the idle connections. A later call connects again."""
+        self._engine = _core.Client(self._target)
+
+    def topics(self, *, timeout: Seconds | None = None) -> list[str]:
+        """Return the topics' names, sorted, without the broker's internal ones."""
+        return self._engine.topics(seconds(timeout))
+
+    def describe(self, topic: str, *, timeout: Seconds | None = None) -> TopicInfo:
+        """Return a topic's partitions, with their leaders and offsets.
+
+        Never creates the topic, whatever the broker's auto-create setting.
+
+        Raises
+        ------
+        TopicNotFoundError
+            The message suggests the closest existing names.
+
+        Examples
+        --------
+        >>> client.describe("orders")["partition_count"]
+        12
+        """
+        info: TopicInfo = json.loads(self._engine.describe(text("topic", topic), seconds(timeout)))
+        return info
+
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["pandas"] = ...,
+        **keywords: Unpack[_ReadKeywords],
+    ) -> pd.DataFrame: ...
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["polars"],
+        **keywords: Unpack[_ReadKeywords],
+    ) -> pl.DataFrame: ...
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["arrow"],
+        **keywords: Unpack[_ReadKeywords],
+    ) -> pa.Table: ...
+    def read(  # type: ignore[misc]  # Spelled out for help() and completion.
+        self,
+        topic: str,
+        limit: int | None = 1000,
+        *,
+        offset: Offset = "latest",
+        since: Time | None = None,
+        until: Time | None = None,
+        partitions: int | Iterable[int] | None = None,
+        columns: str | Iterable[str] | None = None,
+        format: Format = "auto",
+        key_format: Format = "auto",
+        frame: FrameKind = "pandas",
+        timeout: Seconds | None = None,
+        max_memory: int | str | None = None,
+        progress: bool | None = None,
+    ) -> Any:
+        """Return a topic's messages as a frame, one row each.
+
+        Sees committed messages only, up to where each partition ended when the call began. It
+        joins no group, commits nothing and creates nothing.
+
+        Parameters
+        ----------
+        topic
+            Its name.
+        limit
+            The most rows to return, or None for all.
+        offset
+            "latest" gives the newest messages by timestamp, newest first. "earliest" gives the
+            oldest, oldest first. A dict such as ``{0: 1500, 1: "earliest"}`` reads those
+            partitions forwards from those offsets.
+        since, until
+            Keep messages stamped from `since` up to but not including `until`. Each is how long
+            ago ("10m" or a timedelta), a time (ISO 8601 or a datetime; UTC if it has no zone),
+            or milliseconds since 1970.
+        partitions
+            Read only these.
+        columns
+            Keep only these top-level fields of the payload. The ``_sm_*`` columns always stay.
+        format, key_format
+            "auto" and "json" make a column of each field of a JSON object. "text" and "bytes"
+            leave the value whole in ``_sm_value``. Keys are text, unless "bytes" is asked for.
+        frame
+            "pandas" (Arrow-backed columns), "polars" or "arrow".
+        timeout
+            Seconds for the whole read. Without it, only a broker that stops answering ends it.
+        max_memory
+            Bytes, or a size such as "4GB". By default, half of the machine's.
+        progress
+            Whether a read longer than a second shows progress. By default it does in a terminal
+            or a notebook.
+
+        Raises
+        ------
+        IncompleteReadError
+            The read began but could not reach its end. ``partial`` has what arrived.
+
+        Warns
+        -----
+        StreammillWarning
+            Once, counting the rows that could not be decoded or hold no value. They are kept.
+
+        Examples
+        --------
+        >>> client.read("orders", limit=500)
+        >>> client.read("orders", limit=None, since="10m", columns=["amount"], frame="polars")
+        """
+        check_frame_kind(frame)
+        selection = Selection(
+            offset=offset,
+            since=since,
+            until=until,
+            partitions=partitions,
+            columns=columns,
+            format=format,
+            key_format=key_format,
+            max_memory=max_memory,
+        )
+        options = read_options(topic, limit, selection)
+        try:
+            with progress_line(f"Reading {topic}", progress) as show:
+                rows, warning = self._engine.read(options, seconds(timeout), show)
+        except IncompleteReadError as error:
+            error.partial = to_frame(error.partial, frame)
+            error.add_note("The rows that arrived are in this error's `partial`.")
+            raise
+        result = to_frame(rows, frame)
+        if warning:
+            warn(warning)
+        return result
+
+
+def stream(profile: str) -> StreamClient:
+    """Return a client for a cluster. It opens no connection until it is used.
+
+    Parameters
+    ----------
+    profile
+        A saved profile's name, or a URL such as ``kafka://localhost:9092``.
+
+    Examples
+    --------
+    >>> sm.stream("kafka://localhost:9092").read("orders", limit=500)
+    """
+    return StreamClient(profile)

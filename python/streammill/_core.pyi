@@ -1,0 +1,32 @@
+from collections.abc import Callable
+
+def version() -> str: ...
+
+class ArrowStream:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+class ReadOptions:
+    def __init__(
+        self,
+        topic: str,
+        limit: int | None,
+        offset: str,
+        since: str | None,
+        until: str | None,
+        partitions: list[int] | None,
+        columns: list[str] | None,
+        format: str,
+        key_format: str,
+        max_memory: str | None,
+    ) -> None: ...
+
+class Client:
+    def __init__(self, target: str, /) -> None: ...
+    def topics(self, timeout: float | None) -> list[str]: ...
+    def describe(self, topic: str, timeout: float | None) -> str: ...
+    def read(
+        self,
+        options: ReadOptions,
+        timeout: float | None,
+        show_progress: Callable[[str], None] | None,
+    ) -> tuple[ArrowStream, str]: ...

@@ -1,0 +1,83 @@
+"""Every error that streammill raises is a StreammillError, and names its cause and remedy."""
+
+from typing import Any
+
+
+class StreammillError(Exception):
+    """The base of the family."""
+
+
+class ArgumentError(StreammillError, ValueError):
+    """An argument has a wrong type or value."""
+
+
+class ConfigError(StreammillError):
+    """A profile, a secret or the home folder cannot be used."""
+
+
+class LimitError(StreammillError):
+    """A stated limit was passed, such as that on a read's memory."""
+
+
+class BrokerError(StreammillError):
+    """The broker could not do what was asked."""
+
+
+class BrokerUnreachableError(BrokerError, ConnectionError):
+    """The broker gave no answer."""
+
+
+class AuthenticationError(BrokerError):
+    """The broker refused the sign-in."""
+
+
+class AuthorizationError(BrokerError):
+    """The user is signed in, but lacks a right."""
+
+
+class TopicNotFoundError(BrokerError):
+    """There is no such topic. The message suggests near names."""
+
+
+class OffsetError(BrokerError):
+    """An offset is outside what the partition holds."""
+
+
+class BrokerTimeoutError(BrokerError, TimeoutError):
+    """The call's ``timeout`` passed before any work had begun."""
+
+
+class IncompleteReadError(BrokerError):
+    """A read began but could not reach its end.
+
+    Attributes
+    ----------
+    partial
+        The rows that had arrived, in the kind of frame that was asked for. They need not be the
+        first rows of the whole answer.
+    """
+
+    partial: Any = None
+
+
+class StreammillWarning(UserWarning):
+    """The result is whole, but something about it needs saying."""
+
+
+_BY_CODE: dict[str, type[StreammillError]] = {
+    "invalid_argument": ArgumentError,
+    "invalid_config": ConfigError,
+    "unreachable": BrokerUnreachableError,
+    "authentication": AuthenticationError,
+    "authorization": AuthorizationError,
+    "broker": BrokerError,
+    "topic_not_found": TopicNotFoundError,
+    "offset_out_of_range": OffsetError,
+    "timeout": BrokerTimeoutError,
+    "incomplete_read": IncompleteReadError,
+    "limit_exceeded": LimitError,
+}
+
+
+def _from_engine(code: str, message: str) -> StreammillError:
+    return _BY_CODE.get(code, StreammillError)(message)

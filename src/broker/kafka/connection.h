@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "broker/kafka/handles.h"
+#include "broker/kafka/kafka_broker.h"
+
+namespace streammill::kafka {
+
+using Settings = std::map<std::string, std::string>;
+
+/// What a client is for.
+struct Role {
+  rd_kafka_type_t type = RD_KAFKA_CONSUMER;
+  /// The user's settings override these...
+  Settings tuning;
+  /// ...but not these.
+  Settings required;
+};
+
+/// What librdkafka has reported about its connections.
+struct Trouble {
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+  std::string detail;
+  bool all_brokers_down = false;
+};
+
+/// One librdkafka client. It logs nothing, and is used by one call at a time.
+class Connection {
+ public:
+  Connection(const KafkaOptions& options, const Role& role);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  Connection(Connection&&) = delete;
+  Connection& operator=(Connection&&) = delete;
+  ~Connection() = default;
+
+  [[nodiscard]] rd_kafka_t* handle() const { return client_.get(); }
+  /// For a blocking call on another thread, which may outlast this object.
+  [[nodiscard]] std::shared_ptr<rd_kafka_t> shared_handle() const { return client_; }
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  /// Serves librdkafka's callbacks, and gives what they reported since forget_trouble().
+  const Trouble& trouble();
+  void forget_trouble();
+
+ private:
+  static void on_error(rd_kafka_t* client, int code, const char* reason, void* opaque);
+
+  std::string address_;
+  Trouble trouble_;
+  std::shared_ptr<rd_kafka_t> client_;
+};
+
+}  // namespace streammill::kafka

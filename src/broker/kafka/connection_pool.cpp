@@ -1,0 +1,44 @@
+#include "broker/kafka/connection_pool.h"
+
+#include <unistd.h>
+
+namespace streammill::kafka {
+namespace {
+
+constexpr std::size_t most_idle = 4;
+
+// librdkafka reports a repeated error only once, so a client that has met one could not say
+// why its next call fails.
+bool met_trouble(Connection& connection) {
+  const Trouble& trouble = connection.trouble();
+  return trouble.all_brokers_down || trouble.code != RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+}  // namespace
+
+ConnectionPool::Lease ConnectionPool::acquire() {
+  std::unique_ptr<Connection> connection = take_idle();
+  while (connection && met_trouble(*connection)) connection = take_idle();
+  if (!connection) connection = std::make_unique<Connection>(options_, role_);
+  return {connection.release(), [this, owner = getpid()](Connection* used) {
+            if (owner == getpid()) give_back(std::unique_ptr<Connection>(used));
+          }};
+}
+
+std::unique_ptr<Connection> ConnectionPool::take_idle() {
+  Idle& idle = idle_.get();
+  const std::scoped_lock lock(idle.mutex);
+  if (idle.connections.empty()) return nullptr;
+  std::unique_ptr<Connection> connection = std::move(idle.connections.back());
+  idle.connections.pop_back();
+  return connection;
+}
+
+void ConnectionPool::give_back(std::unique_ptr<Connection> connection) {
+  if (met_trouble(*connection)) return;
+  Idle& idle = idle_.get();
+  const std::scoped_lock lock(idle.mutex);
+  if (idle.connections.size() < most_idle) idle.connections.push_back(std::move(connection));
+}
+
+}  // namespace streammill::kafka

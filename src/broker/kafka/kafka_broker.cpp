@@ -1,0 +1,71 @@
+#include "broker/kafka/kafka_broker.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "broker/kafka/connection_pool.h"
+#include "broker/kafka/kafka_reader.h"
+#include "broker/kafka/metadata.h"
+#include "broker/kafka/offsets.h"
+
+namespace streammill {
+namespace kafka {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+class KafkaBroker final : public Broker {
+ public:
+  explicit KafkaBroker(KafkaOptions options)
+      : options_(std::move(options)), readers_(options_, reader_role()) {}
+
+  std::vector<std::string> topics(Call& call) override {
+    return list_topics(*readers_.acquire(), call);
+  }
+
+  Json describe(const std::string& topic, Call& call) override {
+    const ConnectionPool::Lease connection = readers_.acquire();
+    const TopicMetadata metadata = describe_topic(*connection, topic, call);
+    // A partition without a leader has no offsets to give, and is what people come to look for.
+    std::vector<PartitionId> led;
+    for (const PartitionMetadata& partition : metadata.partitions) {
+      if (partition.leader) led.push_back(partition.id);
+    }
+    const std::vector<OffsetSpan> spans = offset_spans(*connection, topic, led, call);
+    auto span = spans.begin();
+    Json partitions = Json::array();
+    for (const PartitionMetadata& partition : metadata.partitions) {
+      Json row{{"partition", partition.id},      {"leader", nullptr},
+               {"replicas", partition.replicas}, {"in_sync_replicas", partition.in_sync_replicas},
+               {"earliest_offset", nullptr},     {"end_offset", nullptr}};
+      if (partition.leader) {
+        row["leader"] = *partition.leader;
+        row["earliest_offset"] = span->first;
+        row["end_offset"] = span->end;
+        ++span;
+      }
+      partitions.push_back(std::move(row));
+    }
+    return {{"name", topic},
+            {"provider", options_.provider},
+            {"partition_count", partitions.size()},
+            {"provider_details", {{"partitions", partitions}}}};
+  }
+
+  std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {
+    return kafka::open_reader(readers_.acquire(), options, call);
+  }
+
+ private:
+  KafkaOptions options_;
+  ConnectionPool readers_;
+};
+
+}  // namespace
+}  // namespace kafka
+
+std::unique_ptr<Broker> make_kafka_broker(KafkaOptions options) {
+  return std::make_unique<kafka::KafkaBroker>(std::move(options));
+}
+
+}  // namespace streammill

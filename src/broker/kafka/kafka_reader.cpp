@@ -1,0 +1,318 @@
+#include "broker/kafka/kafka_reader.h"
+
+#include <algorithm>
+#include <charconv>
+#include <exception>
+#include <map>
+#include <utility>
+
+#include "base/text.h"
+#include "broker/kafka/errors.h"
+#include "broker/kafka/metadata.h"
+#include "broker/kafka/offsets.h"
+
+namespace streammill::kafka {
+namespace {
+
+std::vector<PartitionId> choose_partitions(const TopicMetadata& topic,
+                                           const ReaderOptions& options) {
+  std::vector<PartitionId> existing = topic.partition_ids();
+  if (options.partitions.empty()) return existing;
+  for (const PartitionId id : options.partitions) {
+    if (std::ranges::binary_search(existing, id)) continue;
+    throw Error(ErrorCode::invalid_argument,
+                fmt("topic {} has no partition {}. Its partitions are 0 to {}.",
+                    in_quotes(options.topic), id, existing.size() - 1));
+  }
+  std::erase_if(existing, [&](PartitionId id) {
+    return std::ranges::find(options.partitions, id) == options.partitions.end();
+  });
+  return existing;
+}
+
+std::optional<std::string_view> view_of(const void* bytes, std::size_t size) {
+  if (bytes == nullptr) return std::nullopt;
+  return std::string_view(static_cast<const char*>(bytes), size);
+}
+
+/// Uses librdkafka's simple consumer, which has no group at all. The usual one looks up a
+/// coordinator, which needs rights on a group and makes a new cluster create its offsets topic.
+class KafkaReader final : public Reader {
+ public:
+  KafkaReader(ConnectionPool::Lease connection, const ReaderOptions& options, Call& call)
+      : connection_(std::move(connection)),
+        name_(options.topic),
+        ids_(choose_partitions(describe_topic(*connection_, name_, call), options)),
+        // After the metadata, so that librdkafka knows the leaders at once.
+        topic_(rd_kafka_topic_new(connection_->handle(), name_.c_str(), nullptr)),
+        queue_(rd_kafka_queue_new(connection_->handle())) {
+    if (!topic_) throw request_error(rd_kafka_last_error(), "read topic " + in_quotes(name_));
+    const std::vector<OffsetSpan> spans = offset_spans(*connection_, name_, ids_, call);
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      partitions_.emplace(ids_[i],
+                          Partition{.id = ids_[i], .span = spans[i], .batch{options.budget}});
+    }
+  }
+
+  KafkaReader(const KafkaReader&) = delete;
+  KafkaReader& operator=(const KafkaReader&) = delete;
+  KafkaReader(KafkaReader&&) = delete;
+  KafkaReader& operator=(KafkaReader&&) = delete;
+
+  ~KafkaReader() override {
+    if (owner_ != getpid()) {
+      // The threads that would answer stayed in the parent.
+      std::ignore = topic_.release();
+      std::ignore = queue_.release();
+      return;
+    }
+    for (auto& [id, partition] : partitions_) stop_fetching(partition);
+  }
+
+  [[nodiscard]] const std::vector<PartitionId>& partitions() const override { return ids_; }
+
+  Position position_of(PartitionId partition, std::string_view offset) override {
+    std::int64_t number = -1;
+    const char* end = std::to_address(offset.end());
+    if (std::from_chars(std::to_address(offset.begin()), end, number).ptr != end || number < 0) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt("{} is not an offset. Give a whole number from 0 up, or 'earliest'.",
+                      in_quotes(offset)));
+    }
+    const OffsetSpan span = partitions_.at(partition).span;
+    if (number < span.first || number > span.end) {
+      throw Error(ErrorCode::offset_out_of_range,
+                  fmt("cannot start {}[{}] at offset {}: it runs from offset {} to its end at {}{}."
+                      " Choose an offset in that range, or 'earliest'.",
+                      name_, partition, number, span.first, span.end,
+                      number < span.first ? ", as older messages were removed" : ""));
+    }
+    return to_position(number);
+  }
+
+  [[nodiscard]] Position position_after(const Message& message) const override {
+    return to_position(message.offset + 1);
+  }
+
+  std::vector<std::optional<Position>> locate(std::span<const TimeQuery> queries,
+                                              Call& call) override {
+    if (queries.empty()) return {};
+    std::vector<OffsetQuery> asked;
+    for (const TimeQuery& query : queries) {
+      // Negative times would be read as "earliest" and "latest".
+      asked.push_back({.partition = query.partition,
+                       .time = std::max<std::int64_t>(query.time.time_since_epoch().count(), 0)});
+    }
+    const std::vector<std::int64_t> offsets = OffsetLookup(*connection_, name_, asked).await(call);
+    const bool unanswered = std::ranges::max(offsets) < 0 && !has_time_index(call);
+    std::vector<std::optional<Position>> positions;
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      const OffsetSpan span = partitions_.at(queries[i].partition).span;
+      const std::int64_t offset = unanswered ? span.first : offsets[i];
+      positions.push_back(offset >= 0 && offset < span.end
+                              ? std::optional(to_position(std::max(offset, span.first)))
+                              : std::nullopt);
+    }
+    return positions;
+  }
+
+  RangeStart assign(const Range& range) override {
+    Partition& partition = partitions_.at(range.partition);
+    const auto* to = std::get_if<Position>(&range.to);
+    partition.end = to != nullptr ? to_offset(*to) : partition.span.end;
+    partition.next = partition.span.first;
+    if (const auto* from = std::get_if<Position>(&range.from)) partition.next = to_offset(*from);
+    if (const auto* tail = std::get_if<Tail>(&range.from)) {
+      partition.next = std::max(partition.next, partition.end - tail->messages);
+      if (tail->not_before) partition.next = std::max(partition.next, to_offset(*tail->not_before));
+    }
+    if (partition.next >= partition.end) {
+      mark_advanced(partition);
+    } else if (rd_kafka_consume_start_queue(topic_.get(), partition.id, partition.next,
+                                            queue_.get()) == 0) {
+      partition.fetching = true;
+    } else {
+      throw request_error(rd_kafka_last_error(), reading(partition));
+    }
+    return {.position = to_position(partition.next),
+            .is_earliest = partition.next <= partition.span.first,
+            .expected_messages = std::max<std::int64_t>(partition.end - partition.next, 0)};
+  }
+
+  void drop(PartitionId id) override {
+    Partition& partition = partitions_.at(id);
+    stop_fetching(partition);
+    partition.advanced = false;
+    std::erase(advanced_, &partition);
+  }
+
+  std::vector<Delivery> poll(Call& call) override {
+    Wait wait(*connection_, call, transfer_patience);
+    while (advanced_.empty()) {
+      // What arrived before a failure has been delivered by now.
+      if (failure_) std::rethrow_exception(failure_);
+      wait.check();
+      rd_kafka_consume_callback_queue(queue_.get(), Wait::slice_ms, on_message, this);
+    }
+    wait.answered();
+    std::vector<Delivery> deliveries;
+    for (Partition* partition : std::exchange(advanced_, {})) {
+      const bool done = partition->next >= partition->end;
+      if (done) stop_fetching(*partition);
+      partition->advanced = false;
+      deliveries.push_back({.partition = partition->id,
+                            .batch = partition->batch.take(),
+                            .next = to_position(partition->next),
+                            .done = done});
+      // A thousand finished partitions must not each keep a block.
+      if (done) partition->batch.release_block();
+    }
+    return deliveries;
+  }
+
+ private:
+  struct Partition {
+    PartitionId id = 0;
+    OffsetSpan span;
+    BatchBuilder batch;
+    /// What is left of the assigned range.
+    std::int64_t next = 0;
+    std::int64_t end = 0;
+    bool fetching = false;
+    bool advanced = false;
+  };
+
+  static void on_message(rd_kafka_message_t* message, void* opaque) {
+    auto& reader = *static_cast<KafkaReader*>(opaque);
+    if (reader.failure_) return;
+    try {
+      reader.receive(*message);
+    } catch (...) {  // Exceptions must not cross librdkafka's C frames.
+      reader.failure_ = std::current_exception();
+    }
+  }
+
+  void receive(const rd_kafka_message_t& message) {
+    if (current_ == nullptr || current_->id != message.partition) {
+      const auto found = partitions_.find(message.partition);
+      if (found == partitions_.end()) {
+        throw request_error(message.err, "read topic " + in_quotes(name_));
+      }
+      current_ = &found->second;
+    }
+    Partition& partition = *current_;
+    if (!partition.fetching || partition.next >= partition.end) return;
+    const bool at_end_of_partition = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end_of_partition) {
+      throw fetch_error(partition, message.err);
+    }
+    if (message.offset >= partition.end) {
+      partition.next = partition.end;
+    } else if (at_end_of_partition) {
+      return;  // A lagging replica or a new leader: the rest is still to come.
+    } else if (message.offset >= partition.next) {
+      copy(message, partition);
+      partition.next = message.offset + 1;
+    }
+    mark_advanced(partition);
+  }
+
+  void copy(const rd_kafka_message_t& message, Partition& partition) {
+    headers_.clear();
+    rd_kafka_headers_t* headers = nullptr;
+    const rd_kafka_resp_err_t code = rd_kafka_message_headers(&message, &headers);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      const char* name = nullptr;
+      const void* value = nullptr;
+      std::size_t size = 0;
+      while (rd_kafka_header_get_all(headers, headers_.size(), &name, &value, &size) ==
+             RD_KAFKA_RESP_ERR_NO_ERROR) {
+        headers_.push_back({.name = name, .value = view_of(value, size)});
+      }
+    } else if (code != RD_KAFKA_RESP_ERR__NOENT) {
+      throw request_error(code, fmt("{} at offset {}", reading(partition), message.offset));
+    }
+    partition.batch.append(MessageFields{
+        .partition = partition.id,
+        .offset = message.offset,
+        .timestamp_ms =
+            std::max(rd_kafka_message_timestamp(&message, nullptr), Message::no_timestamp),
+        .key = view_of(message.key, message.key_len),
+        .value = view_of(message.payload, message.len),
+        .headers = headers_});
+  }
+
+  [[nodiscard]] std::string reading(const Partition& partition) const {
+    return fmt("read partition {} of topic {}", partition.id, in_quotes(name_));
+  }
+
+  [[nodiscard]] Error fetch_error(const Partition& partition, rd_kafka_resp_err_t code) const {
+    if (code != RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)
+      return request_error(code, reading(partition));
+    return {ErrorCode::offset_out_of_range,
+            fmt("offset {} of {}[{}] was removed while it was being read, probably by retention. "
+                "Read again, from a later offset or time if it recurs.",
+                partition.next, name_, partition.id)};
+  }
+
+  /// A broker with no time index, as librdkafka's mock is, says "no such message" to any time.
+  bool has_time_index(Call& call) {
+    for (const auto& [id, partition] : partitions_) {
+      if (partition.span.first == partition.span.end) continue;
+      return OffsetLookup(*connection_, name_, {{.partition = id, .time = 0}}).await(call)[0] >= 0;
+    }
+    return true;
+  }
+
+  void mark_advanced(Partition& partition) {
+    if (!std::exchange(partition.advanced, true)) advanced_.push_back(&partition);
+  }
+
+  void stop_fetching(Partition& partition) {
+    if (std::exchange(partition.fetching, false)) rd_kafka_consume_stop(topic_.get(), partition.id);
+  }
+
+  pid_t owner_ = getpid();
+  ConnectionPool::Lease connection_;
+  std::string name_;
+  std::vector<PartitionId> ids_;
+  TopicHandle topic_;
+  QueueHandle queue_;
+  std::map<PartitionId, Partition> partitions_;
+  Partition* current_ = nullptr;
+  std::vector<Partition*> advanced_;
+  std::vector<Header> headers_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+Role reader_role() {
+  return {.type = RD_KAFKA_CONSUMER,
+          .tuning =
+              {
+                  // A bounded read asks only for what is there. A fetch that waited for more would
+                  // hold up every request behind it on the connection.
+                  {"fetch.wait.max.ms", "0"},
+                  {"fetch.queue.backoff.ms", "1"},
+                  {"fetch.error.backoff.ms", "100"},
+                  // All partitions share one queue, so these bound what is fetched ahead.
+                  {"fetch.max.bytes", "4194304"},
+                  {"queued.max.messages.kbytes", "4096"},
+                  {"receive.message.max.bytes", "1073741824"},
+              },
+          .required = {{"auto.offset.reset", "error"},
+                       {"auto.commit.enable", "false"},
+                       {"enable.auto.commit", "false"},
+                       {"enable.auto.offset.store", "false"},
+                       {"enable.partition.eof", "true"},
+                       {"group.id", ""},
+                       {"isolation.level", "read_committed"}}};
+}
+
+std::unique_ptr<Reader> open_reader(ConnectionPool::Lease connection, const ReaderOptions& options,
+                                    Call& call) {
+  return std::make_unique<KafkaReader>(std::move(connection), options, call);
+}
+
+}  // namespace streammill::kafka

@@ -1,0 +1,80 @@
+#include "read/scan.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace streammill {
+
+std::vector<Range> Scan::selected_ranges() {
+  std::vector<Range> ranges;
+  for (const PartitionId partition : reader_->partitions()) {
+    Range& range = ranges.emplace_back(Range{.partition = partition});
+    const auto given = selection_->offset.by_partition.find(partition);
+    if (given != selection_->offset.by_partition.end() && lower_case(given->second) != "earliest") {
+      range.from = reader_->position_of(partition, given->second);
+    }
+  }
+  if (!selection_->since) return ranges;
+
+  std::vector<TimeQuery> queries;
+  queries.reserve(ranges.size());
+  for (const Range& range : ranges) queries.push_back({range.partition, *selection_->since});
+  const std::vector<std::optional<Position>> firsts = locate(queries);
+  std::vector<Range> recent;
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const std::optional<Position>& first = firsts[i];
+    if (!first) continue;
+    const auto* given = std::get_if<Position>(&ranges[i].from);
+    recent.push_back({.partition = ranges[i].partition,
+                      .from = given != nullptr ? std::max(*given, *first) : *first});
+  }
+  return recent;
+}
+
+RangeStart Scan::assign(const Range& range) {
+  RangeStart start = reader_->assign(range);
+  assigned_[range.partition] = {.still_expected = start.expected_messages,
+                                .to_end = std::holds_alternative<End>(range.to)};
+  meter_->expect(start.expected_messages);
+  return start;
+}
+
+void Scan::drop(PartitionId partition) {
+  const auto found = assigned_.find(partition);
+  if (found == assigned_.end()) return;
+  reader_->drop(partition);
+  meter_->expect(-found->second.still_expected);
+  assigned_.erase(found);
+}
+
+std::vector<Delivery> Scan::poll() {
+  std::vector<Delivery> deliveries = reader_->poll(*call_);
+  for (Delivery& delivery : deliveries) {
+    Assigned& assigned = assigned_.at(delivery.partition);
+    const auto count = static_cast<std::int64_t>(delivery.batch.messages.size());
+    meter_->count(count);
+    assigned.still_expected -= count;
+    if (selection_->since || selection_->until) keep_selected(delivery, assigned);
+    if (delivery.done) drop(delivery.partition);
+  }
+  return deliveries;
+}
+
+void Scan::keep_selected(Delivery& delivery, Assigned& assigned) const {
+  const TimePoint since = selection_->since.value_or(TimePoint::min());
+  const TimePoint until = selection_->until.value_or(TimePoint::max());
+  bool passed = false;
+  std::vector<Message> kept;
+  for (const Message& message : delivery.batch.messages) {
+    const TimePoint time{Duration(message.timestamp_ms)};
+    assigned.late_in_a_row = time >= until ? assigned.late_in_a_row + 1 : 0;
+    passed = assigned.to_end && assigned.late_in_a_row >= until_lookahead;
+    if (passed) break;
+    if (time >= since && time < until) kept.push_back(message);
+  }
+  delivery.batch.messages = std::move(kept);
+  delivery.done = delivery.done || passed;
+}
+
+}  // namespace streammill

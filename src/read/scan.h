@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/call.h"
+#include "broker/reader.h"
+#include "read/progress.h"
+#include "read/selection.h"
+
+namespace streammill {
+
+/// A Reader narrowed to a selection's times, whose messages count as progress.
+class Scan {
+ public:
+  /// Timestamps need not rise along a partition, so the first message past `until` does not end
+  /// it. This many in a row do.
+  static constexpr std::int64_t until_lookahead = 10'000;
+
+  /// All four must outlive the scan.
+  Scan(Reader& reader, const Selection& selection, ProgressMeter& meter, Call& call)
+      : reader_(&reader), selection_(&selection), meter_(&meter), call_(&call) {}
+
+  /// For each partition that may hold selected messages, the range from the first to the End.
+  std::vector<Range> selected_ranges();
+
+  std::vector<std::optional<Position>> locate(const std::vector<TimeQuery>& queries) {
+    return reader_->locate(queries, *call_);
+  }
+
+  RangeStart assign(const Range& range);
+  void drop(PartitionId partition);
+  [[nodiscard]] bool busy() const { return !assigned_.empty(); }
+  std::vector<Delivery> poll();
+
+  [[nodiscard]] const Selection& selection() const { return *selection_; }
+
+ private:
+  struct Assigned {
+    std::int64_t still_expected = 0;
+    bool to_end = false;
+    std::int64_t late_in_a_row = 0;
+  };
+
+  void keep_selected(Delivery& delivery, Assigned& assigned) const;
+
+  Reader* reader_;
+  const Selection* selection_;
+  ProgressMeter* meter_;
+  Call* call_;
+  std::map<PartitionId, Assigned> assigned_;
+};
+
+}  // namespace streammill
