@@ -3,16 +3,14 @@
 import socket
 import subprocess
 import sys
-import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from servers import shared
 from servers.server import HOST, Server, ServerError
+from support.topics import Cluster, Message, wait_until
 
 YEAR_2020_MS = 1_577_836_800_000
 YEAR_2200_MS = 7_258_118_400_000
@@ -96,18 +94,9 @@ def test_a_failed_start_shows_the_log(service, monkeypatch):
         service.up()
 
 
-def create_topic(bootstrap, **config):
-    name = f"services-{uuid.uuid4().hex}"
-    admin = AdminClient({"bootstrap.servers": bootstrap})
-    admin.create_topics([NewTopic(name, 1, config=config)])[name].result()
-    return name
-
-
-def consume(bootstrap, topic):
-    consumer = Consumer(
-        {"bootstrap.servers": bootstrap, "group.id": topic, "enable.partition.eof": True}
-    )
-    consumer.assign([TopicPartition(topic, 0, -2)])
+def consume(cluster, topic):
+    consumer = Consumer(cluster.settings | {"group.id": topic, "enable.partition.eof": True})
+    consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
     messages = []
     while (message := consumer.poll()).error() is None:
         messages.append((message.value(), message.timestamp()[1]))
@@ -117,10 +106,10 @@ def consume(bootstrap, topic):
 
 
 def test_kafka_keeps_committed_messages_of_any_age_through_a_crash(private_kafka):
-    kafka = private_kafka()
-    bootstrap = kafka.bootstrap
-    topic = create_topic(bootstrap)
-    producer = Producer({"bootstrap.servers": bootstrap, "transactional.id": topic})
+    broker = private_kafka()
+    cluster = Cluster(broker.bootstrap)
+    topic = cluster.create()
+    producer = cluster.producer(**{"transactional.id": topic})
     producer.init_transactions()
     for value, timestamp, end in (
         (b"old", YEAR_2020_MS, producer.commit_transaction),
@@ -128,26 +117,21 @@ def test_kafka_keeps_committed_messages_of_any_age_through_a_crash(private_kafka
         (b"future", YEAR_2200_MS, producer.commit_transaction),
     ):
         producer.begin_transaction()
-        producer.produce(topic, value, timestamp=timestamp)
-        producer.flush()
+        cluster.send(topic, [Message(value, timestamp=timestamp)], producer)
         end()
     expected = [(b"old", YEAR_2020_MS), (b"future", YEAR_2200_MS)]
-    while consume(bootstrap, topic) != expected:  # The last marker is written after the reply.
-        time.sleep(0.05)
+    wait_until(lambda: consume(cluster, topic) == expected, "the last commit shows")
 
-    kafka.kill()
-    kafka.start()
+    broker.kill()
+    broker.start()
 
-    assert consume(bootstrap, topic) == expected
+    assert consume(cluster, topic) == expected
 
 
-def test_kafka_compacts_a_topic_that_asks_for_it(bootstrap):
+def test_kafka_compacts_a_topic_that_asks_for_it(kafka):
     config = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    topic = create_topic(bootstrap, **config)
-    producer = Producer({"bootstrap.servers": bootstrap})
+    topic = kafka.create(config=config)
     for step, value in enumerate([b"replaced", b"kept", b"active"]):
-        producer.produce(topic, value, key=b"k", timestamp=YEAR_2020_MS + 1000 * step)
-        producer.flush()
-    while len(values := [value for value, _ in consume(bootstrap, topic)]) == 3:
-        time.sleep(0.05)
-    assert values == [b"kept", b"active"]
+        kafka.send(topic, [Message(value, key=b"k", timestamp=YEAR_2020_MS + 1000 * step)])
+    wait_until(lambda: len(consume(kafka, topic)) < 3, "it is compacted")
+    assert [value for value, _ in consume(kafka, topic)] == [b"kept", b"active"]
