@@ -1,0 +1,130 @@
+#include "config/profile_rules.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace streammill {
+namespace {
+
+void require(const Profile& profile, std::string_view field, std::string_view why) {
+  if (profile.has(field)) return;
+  throw Error(ErrorCode::invalid_config, fmt("{} is missing. {}", field, why));
+}
+
+void require_together(const Profile& profile, std::string_view first, std::string_view second) {
+  if (profile.has(first)) require(profile, second, fmt("Add it, or remove {}.", first));
+  if (profile.has(second)) require(profile, first, fmt("Add it, or remove {}.", second));
+}
+
+bool has_any(const Profile& profile, bool (*matches)(std::string_view)) {
+  return std::ranges::any_of(profile.fields,
+                             [&](const auto& field) { return matches(field.first); });
+}
+
+/// MSK's hosts end in kafka.REGION.amazonaws.com or kafka-serverless.REGION.amazonaws.com.
+void infer_region(Profile& profile) {
+  const std::vector<std::string> labels = split(profile.get("bootstrap_servers"), '.');
+  const auto domain = std::ranges::find(labels, "amazonaws");
+  if (domain != labels.end() && domain - labels.begin() >= 2 && domain[-2].starts_with("kafka")) {
+    profile.fields.emplace("region", domain[-1]);
+  }
+}
+
+void complete_sign_in(Profile& profile) {
+  require(profile, "sasl_mechanism",
+          "Set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM, as the "
+          "cluster's own instructions say.");
+  const std::string mechanism = profile.get("sasl_mechanism");
+  const std::string why = fmt("Sign-in by {} needs it.", mechanism);
+  if (mechanism == "AWS_MSK_IAM") {
+    infer_region(profile);
+    require(profile, "region", why);
+  } else if (mechanism == "OAUTHBEARER") {
+    // librdkafka has other ways to a token, which it checks itself.
+    if (profile.has("client_settings.sasl.oauthbearer.config")) return;
+    require(profile, "oauth_token_url", why);
+    if (profile.has("client_settings.sasl.oauthbearer.grant.type")) return;
+    require(profile, "oauth_client_id", why);
+    require(profile, "oauth_client_secret", why);
+  } else if (mechanism != "GSSAPI") {
+    require(profile, "sasl_username", why);
+    require(profile, "sasl_password", why);
+  }
+}
+
+void complete_tls(const Profile& profile, std::vector<std::string>& notes) {
+  const bool has_key = profile.has("ssl_key_location") || profile.has("ssl_key_pem");
+  if (has_key && !profile.has("ssl_certificate_pem")) {
+    require(profile, "ssl_certificate_location", "A client key needs its certificate.");
+  }
+  if (!has_key && profile.has("ssl_certificate_pem")) {
+    require(profile, "ssl_key_pem", "A client certificate needs its key.");
+  }
+  if (lower_case(profile.get("client_settings.enable.ssl.certificate.verification")) == "false") {
+    notes.emplace_back(
+        "the broker's certificate will not be checked, so anyone can pose as it. Set "
+        "ssl_ca_location instead of turning enable.ssl.certificate.verification off.");
+  }
+  if (lower_case(profile.get("client_settings.ssl.endpoint.identification.algorithm")) == "none") {
+    notes.emplace_back(
+        "the broker's host name will not be checked, as ssl.endpoint.identification.algorithm is "
+        "empty or none.");
+  }
+}
+
+void complete_kafka(Profile& profile, std::vector<std::string>& notes) {
+  require(profile, "bootstrap_servers",
+          "Give the brokers as host:port; `streammill profile template` shows how.");
+  const bool signs_in = has_any(profile, is_sign_in_field);
+  if (!profile.has("security_protocol") && (signs_in || has_any(profile, is_tls_field))) {
+    profile.fields["security_protocol"] = signs_in ? "SASL_SSL" : "SSL";
+    notes.push_back(
+        fmt("security_protocol was not given, so it is {}.", profile.get("security_protocol")));
+  }
+  const std::string protocol = profile.get("security_protocol");
+  if (protocol.starts_with("SASL")) {
+    complete_sign_in(profile);
+  } else if (signs_in) {
+    notes.push_back(fmt("the sign-in fields are unused while security_protocol is {}.", protocol));
+  }
+  if (protocol.ends_with("SSL")) {
+    complete_tls(profile, notes);
+  } else if (has_any(profile, is_tls_field)) {
+    notes.push_back(fmt("the ssl fields are unused while security_protocol is {}.", protocol));
+  }
+}
+
+}  // namespace
+
+void complete_profile(Profile& profile, std::vector<std::string>& notes) {
+  switch (profile.type) {
+    case BrokerType::kafka:
+    case BrokerType::redpanda:
+      complete_kafka(profile, notes);
+      break;
+    case BrokerType::pulsar:
+      require(profile, "service_url", "Give it as pulsar://host:6650.");
+      break;
+    case BrokerType::nats:
+      require(profile, "servers", "List them as nats://host:4222.");
+      require_together(profile, "user", "password");
+      break;
+    case BrokerType::kinesis:
+      require(profile, "region", "Give the stream's AWS region, such as eu-west-1.");
+      break;
+  }
+  require_together(profile, "aws_access_key_id", "aws_secret_access_key");
+  require_together(profile, "glue_access_key_id", "glue_secret_access_key");
+  require_together(profile, "glue_region", "glue_registry_name");
+  require_together(profile, "schema_registry_username", "schema_registry_password");
+}
+
+bool is_sign_in_field(std::string_view field) {
+  return field.starts_with("sasl_") || field.starts_with("oauth_") || field.starts_with("aws_");
+}
+
+bool is_tls_field(std::string_view field) { return field.starts_with("ssl_"); }
+
+}  // namespace streammill
