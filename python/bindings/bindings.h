@@ -33,6 +33,9 @@ auto run_blocking(std::optional<double> timeout_seconds, Work&& work) {
   return std::forward<Work>(work)(call);
 }
 
+/// `show` is borrowed, so that copies of the callback need no GIL.
+ProgressCallback progress_callback(nb::handle show);
+
 /// The instance of streammill.errors that stands for `error`.
 nb::object to_exception(const Error& error);
 void raise(const nb::object& exception);
@@ -40,5 +43,6 @@ void raise(const nb::object& exception);
 void bind_arrow_stream(nb::module_& module);
 void bind_errors();
 void bind_read(nb::module_& module, nb::class_<Client>& client);
+void bind_write(nb::class_<Client>& client);
 
 }  // namespace streammill::python

@@ -42,15 +42,6 @@ void make_options(ReadOptions* self, const std::string& topic, std::optional<std
       .max_memory_bytes = max_memory ? std::optional(parse_bytes(*max_memory)) : std::nullopt};
 }
 
-/// `show` is borrowed, so that copies of the callback need no GIL.
-ProgressCallback progress_callback(nb::handle show) {
-  if (show.is_none()) return nullptr;
-  return [show](const Progress& progress) {
-    const nb::gil_scoped_acquire held;
-    show(progress.line());
-  };
-}
-
 std::pair<ArrowStream, std::string> read(Client& client, ReadOptions options,
                                          std::optional<double> timeout, nb::handle show_progress) {
   options.on_progress = progress_callback(show_progress);
@@ -59,6 +50,14 @@ std::pair<ArrowStream, std::string> read(Client& client, ReadOptions options,
 }
 
 }  // namespace
+
+ProgressCallback progress_callback(nb::handle show) {
+  if (show.is_none()) return nullptr;
+  return [show](const Progress& progress) {
+    const nb::gil_scoped_acquire held;
+    show(progress.line());
+  };
+}
 
 void bind_read(nb::module_& module, nb::class_<Client>& client) {
   nb::class_<ReadOptions>(module, "ReadOptions")

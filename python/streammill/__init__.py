@@ -5,7 +5,7 @@
 """
 
 from streammill import _core
-from streammill._client import StreamClient, TopicInfo, stream
+from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -15,6 +15,7 @@ from streammill.errors import (
     BrokerUnreachableError,
     ConfigError,
     IncompleteReadError,
+    IncompleteWriteError,
     LimitError,
     OffsetError,
     StreammillError,
@@ -33,12 +34,15 @@ __all__ = [
     "BrokerUnreachableError",
     "ConfigError",
     "IncompleteReadError",
+    "IncompleteWriteError",
     "LimitError",
     "OffsetError",
     "StreamClient",
     "StreammillError",
     "StreammillWarning",
+    "TopicCreation",
     "TopicInfo",
     "TopicNotFoundError",
+    "WriteResult",
     "stream",
 ]

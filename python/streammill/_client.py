@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Required, Self, TypedDict, Unpack, overload
 
 from streammill import _core
 from streammill._arguments import (
@@ -14,12 +14,14 @@ from streammill._arguments import (
     Seconds,
     Selection,
     Time,
+    integer,
     read_options,
     seconds,
     text,
 )
 from streammill._frames import FrameKind, check_frame_kind, to_frame
 from streammill._notices import progress_line, warn
+from streammill._outgoing import to_stream
 from streammill.errors import IncompleteReadError
 
 if TYPE_CHECKING:
@@ -37,13 +39,30 @@ class TopicInfo(TypedDict):
     provider_details: dict[str, Any]
 
 
+class WriteResult(TypedDict):
+    """What `StreamClient.write` returns."""
+
+    messages_written: int
+    topic: str
+    duration_ms: int
+
+
+class TopicCreation(TypedDict, total=False):
+    """What `StreamClient.create_topic` returns: only `created` if the topic was there already."""
+
+    topic: str
+    partitions: int
+    replication_factor: int
+    created: Required[bool]
+
+
 class _ReadKeywords(Selection, total=False):
     timeout: Seconds | None
     progress: bool | None
 
 
 class StreamClient:
-    """Reads the topics of one cluster. Make one with `streammill.stream`.
+    """Reads and writes the topics of one cluster. Make one with `streammill.stream`.
 
     It connects on first use and keeps its connections for the next call. Threads may share it,
     and it goes on working in a forked child.
@@ -52,6 +71,7 @@ class StreamClient:
     def __init__(self, profile: str) -> None:
         self._target = text("profile", profile)
         self._engine = _core.Client(self._target)
+        self._engine.start_bootstrap()
 
     def __repr__(self) -> str:
         without_secrets = re.sub(r"(?<=://).*@|\?.*", "", self._target, flags=re.DOTALL)
@@ -209,6 +229,102 @@ class StreamClient:
         result = to_frame(rows, frame)
         if warning:
             warn(warning)
+        return result
+
+    def write(
+        self,
+        df: object,
+        topic: str,
+        key: str | None = None,
+        *,
+        keep_metadata: bool = False,
+        timeout: Seconds | None = None,
+        progress: bool | None = None,
+    ) -> WriteResult:
+        """Send each row as a JSON message, and return once the broker has acknowledged them all.
+
+        Every row is checked before the first is sent. The ``_sm_*`` columns are left out of the
+        messages. The topic must exist, unless the profile sets ``auto_create_on_write``.
+
+        Parameters
+        ----------
+        df
+            A pandas or Polars frame, or an Arrow table or stream. A pandas index is written if
+            it has a name.
+        topic
+            Its name.
+        key
+            The column that holds each message's key. It stays in the message too. Equal keys go
+            to the partition that a Java client would pick, in the frame's order.
+        keep_metadata
+            For copying a topic: restore the keys, headers, timestamps, tombstones and undecoded
+            values of rows that were read, and send each partition's rows oldest first.
+        timeout
+            Seconds for the whole write. Without it, only a broker that stops answering ends it.
+        progress
+            As in `read`.
+
+        Raises
+        ------
+        IncompleteWriteError
+            Some rows were sent. It says which were not written and which are in doubt, and so
+            does a KeyboardInterrupt. After any other error, nothing was written.
+
+        Examples
+        --------
+        >>> client.write(df, "processed-orders", key="order_id")
+        {'messages_written': 500, 'topic': 'processed-orders', 'duration_ms': 21}
+        """
+        topic = text("topic", topic)
+        key = None if key is None else text("key", key)
+        with progress_line(f"Writing {topic}", progress) as show:
+            document, warning = self._engine.write(
+                to_stream(df), topic, key, bool(keep_metadata), seconds(timeout), show
+            )
+        if warning:
+            warn(warning)
+        result: WriteResult = json.loads(document)
+        return result
+
+    def create_topic(
+        self,
+        topic: str,
+        partitions: int | None = None,
+        replication_factor: int | None = None,
+        retention_ms: int | None = None,
+        *,
+        timeout: Seconds | None = None,
+    ) -> TopicCreation:
+        """Create a Kafka or Redpanda topic, and return once it can be used.
+
+        A topic that exists is left as it is, and gives ``{"created": False}``.
+
+        Parameters
+        ----------
+        topic
+            Its name.
+        partitions, replication_factor, retention_ms
+            Each overrides the profile's default, which is otherwise 1, 1 and seven days. If the
+            cluster refuses that built-in replication factor, its own default is used. A
+            retention of -1 keeps messages for ever.
+
+        Examples
+        --------
+        >>> client.create_topic("clicks", partitions=12)
+        {'topic': 'clicks', 'partitions': 12, 'replication_factor': 1, 'created': True}
+        """
+
+        def given(name: str, value: int | None, bits: int = 32) -> int | None:
+            return None if value is None else integer(name, value, bits=bits)
+
+        document = self._engine.create_topic(
+            text("topic", topic),
+            given("partitions", partitions),
+            given("replication_factor", replication_factor),
+            given("retention_ms", retention_ms, bits=64),
+            seconds(timeout),
+        )
+        result: TopicCreation = json.loads(document)
         return result
 
 

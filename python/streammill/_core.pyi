@@ -22,6 +22,24 @@ class ReadOptions:
 
 class Client:
     def __init__(self, target: str, /) -> None: ...
+    def start_bootstrap(self) -> None: ...
+    def create_topic(
+        self,
+        topic: str,
+        partitions: int | None,
+        replication_factor: int | None,
+        retention_ms: int | None,
+        timeout: float | None,
+    ) -> str: ...
+    def write(
+        self,
+        rows: object,
+        topic: str,
+        key: str | None,
+        keep_metadata: bool,
+        timeout: float | None,
+        show_progress: Callable[[str], None] | None,
+    ) -> tuple[str, str]: ...
     def topics(self, timeout: float | None) -> list[str]: ...
     def describe(self, topic: str, timeout: float | None) -> str: ...
     def read(

@@ -1,5 +1,6 @@
 """Every error that streammill raises is a StreammillError, and names its cause and remedy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -60,6 +61,28 @@ class IncompleteReadError(BrokerError):
     partial: Any = None
 
 
+class IncompleteWriteError(BrokerError):
+    """A write stopped after some rows had been sent.
+
+    Attributes
+    ----------
+    messages_written
+        How many rows the broker acknowledged.
+    not_written
+        Ranges of the positions of rows that are surely not in the topic.
+    in_doubt
+        Likewise for rows that were sent but not answered. Sending them again may repeat them.
+
+    Examples
+    --------
+    >>> rest = df.iloc[[row for rows in error.not_written for row in rows]]
+    """
+
+    messages_written: int = 0
+    not_written: Sequence[range] = ()
+    in_doubt: Sequence[range] = ()
+
+
 class StreammillWarning(UserWarning):
     """The result is whole, but something about it needs saying."""
 
@@ -75,6 +98,7 @@ _BY_CODE: dict[str, type[StreammillError]] = {
     "offset_out_of_range": OffsetError,
     "timeout": BrokerTimeoutError,
     "incomplete_read": IncompleteReadError,
+    "incomplete_write": IncompleteWriteError,
     "limit_exceeded": LimitError,
 }
 

@@ -24,6 +24,8 @@ std::string_view name_of(ErrorCode code) {
       return "timeout";
     case ErrorCode::incomplete_read:
       return "incomplete_read";
+    case ErrorCode::incomplete_write:
+      return "incomplete_write";
     case ErrorCode::limit_exceeded:
       return "limit_exceeded";
     case ErrorCode::io:

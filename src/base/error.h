@@ -19,6 +19,7 @@ enum class ErrorCode : std::uint8_t {
   offset_out_of_range,
   timeout,
   incomplete_read,
+  incomplete_write,
   limit_exceeded,
   io,
   cancelled,

@@ -2,12 +2,15 @@
 
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/call.h"
 #include "base/memory.h"
 #include "broker/reader.h"
+#include "broker/topic_spec.h"
+#include "broker/writer.h"
 
 namespace streammill {
 
@@ -39,6 +42,12 @@ class Broker {
 
   /// Fixes the End of each partition. The reader must not outlive the broker.
   virtual std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) = 0;
+
+  /// Throws topic_not_found rather than create the topic. The writer must not outlive the broker.
+  virtual std::unique_ptr<Writer> open_writer(const std::string& topic, Call& call) = 0;
+
+  /// Returns once the topic can be used. Nothing if it was there already, which leaves it alone.
+  virtual std::optional<CreatedTopic> create_topic(const TopicSpec& spec, Call& call) = 0;
 };
 
 }  // namespace streammill

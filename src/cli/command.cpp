@@ -22,6 +22,14 @@ std::optional<std::string> Invocation::value(std::string_view name) const {
   return values(name).back();
 }
 
+std::vector<std::string> Invocation::items(std::string_view name) const {
+  std::vector<std::string> found;
+  for (const std::string& list : values(name)) {
+    for (const std::string& item : split(list, ',')) found.emplace_back(trim(item));
+  }
+  return found;
+}
+
 std::optional<std::int64_t> Invocation::integer(std::string_view name) const {
   if (!has(name)) return std::nullopt;
   return parse_integer(argument(name), name);
@@ -36,13 +44,14 @@ std::optional<Duration> Invocation::duration(std::string_view name) const {
 
 Call Invocation::call() const {
   const std::string timeout = timeout_option().name;
-  return Call(
-      {.timeout = values_.contains(timeout) ? duration(timeout) : std::nullopt, .stop = stop_});
+  return Call({.timeout = offers(timeout) ? duration(timeout) : std::nullopt, .stop = stop_});
 }
 
 Positional profile_positional() {
   return {.name = "PROFILE", .help = "A saved profile, or a URL such as kafka://localhost:9092"};
 }
+
+Positional topic_positional() { return {.name = "TOPIC", .help = "The topic's name"}; }
 
 Option timeout_option() {
   return {.name = "--timeout", .value = "TIME", .help = "Give up after this long, as in 30s or 5m"};

@@ -52,9 +52,13 @@ class Invocation {
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
   /// Each use of a repeatable option.
   [[nodiscard]] const std::vector<std::string>& values(std::string_view name) const;
+  /// Those values, each split at its commas.
+  [[nodiscard]] std::vector<std::string> items(std::string_view name) const;
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name) const;
   /// Reads "30s", "5m", or a bare number of seconds.
   [[nodiscard]] std::optional<Duration> duration(std::string_view name) const;
+  /// Whether the command has such an option at all.
+  [[nodiscard]] bool offers(std::string_view name) const { return values_.contains(name); }
   [[nodiscard]] bool has(std::string_view name) const { return !values(name).empty(); }
 
   /// A call that Ctrl-C ends, and so does --timeout if the command has that option.
@@ -85,6 +89,7 @@ struct Command {
 
 /// The PROFILE that most commands begin with.
 Positional profile_positional();
+Positional topic_positional();
 /// The --timeout that Invocation::call() obeys.
 Option timeout_option();
 

@@ -8,7 +8,15 @@ Command root_command() {
       .summary = "Turn a stream into a table",
       .examples = {"streammill demo", "streammill topics kafka://localhost:9092",
                    "streammill read kafka://localhost:9092 orders --limit 20"},
-      .subcommands = {},
+      .subcommands =
+          {
+              read_command,
+              write_command,
+              topics_command,
+              describe_command,
+              create_topic_command,
+              demo_command,
+          },
   };
 }
 

@@ -7,4 +7,11 @@ namespace streammill::cli {
 /// `streammill` itself, which lists all the others.
 Command root_command();
 
+Command read_command();
+Command write_command();
+Command topics_command();
+Command describe_command();
+Command create_topic_command();
+Command demo_command();
+
 }  // namespace streammill::cli

@@ -6,16 +6,34 @@
 
 namespace streammill {
 
-Client::Client(const std::string& target) : broker_(connect(target)) {}
+Client::Client(const std::string& target)
+    : target_(target), broker_(connect(target)), topic_maker_(broker_, {}) {}
 
-std::vector<std::string> Client::topics(Call& call) { return broker_->topics(call); }
+std::vector<std::string> Client::topics(Call& call) {
+  topic_maker_.await_bootstrap(std::nullopt, call);
+  return broker_->topics(call);
+}
 
 nlohmann::ordered_json Client::describe(const std::string& topic, Call& call) {
+  topic_maker_.await_bootstrap(topic, call);
   return broker_->describe(topic, call);
 }
 
 ReadResult Client::read(const ReadOptions& options, Call& call) {
+  topic_maker_.await_bootstrap(options.selection.topic, call);
   return streammill::read(*broker_, options, call);
 }
+
+WriteResult Client::write(const arrow::Table& table, const WriteOptions& options, Call& call) {
+  const auto open_writer = [&] { return topic_maker_.open_writer(options.topic, call); };
+  return streammill::write(table, options, open_writer, call);
+}
+
+std::optional<CreatedTopic> Client::create_topic(const TopicRequest& request, Call& call) {
+  topic_maker_.await_bootstrap(request.name, call);
+  return topic_maker_.create(request, call);
+}
+
+void Client::start_bootstrap() { topic_maker_.start_bootstrap(target_); }
 
 }  // namespace streammill

@@ -7,6 +7,8 @@
 
 #include "base/call.h"
 #include "broker/broker.h"
+#include "engine/topic_maker.h"
+#include "engine/write.h"
 #include "read/read.h"
 
 namespace streammill {
@@ -20,9 +22,18 @@ class Client {
   std::vector<std::string> topics(Call& call);
   nlohmann::ordered_json describe(const std::string& topic, Call& call);
   ReadResult read(const ReadOptions& options, Call& call);
+  WriteResult write(const arrow::Table& table, const WriteOptions& options, Call& call);
+  /// Nothing if the topic was there already.
+  std::optional<CreatedTopic> create_topic(const TopicRequest& request, Call& call);
+
+  /// Starts creating the profile's bootstrap topics in the background, as a session does once.
+  /// Call it before sharing the client.
+  void start_bootstrap();
 
  private:
-  std::unique_ptr<Broker> broker_;
+  std::string target_;
+  std::shared_ptr<Broker> broker_;
+  TopicMaker topic_maker_;
 };
 
 }  // namespace streammill

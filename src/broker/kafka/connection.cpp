@@ -43,6 +43,7 @@ Connection::Connection(const KafkaOptions& options, const Role& role)
   apply(conf.get(), {{"bootstrap.servers", address_}, {"allow.auto.create.topics", "false"}});
   rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  if (role.on_delivery != nullptr) rd_kafka_conf_set_dr_msg_cb(conf.get(), role.on_delivery);
   rd_kafka_conf_set_opaque(conf.get(), this);
 
   ErrorText text{};

@@ -18,6 +18,8 @@ struct Role {
   Settings tuning;
   /// ...but not these.
   Settings required;
+  /// A producer's. Runs inside rd_kafka_poll().
+  void (*on_delivery)(rd_kafka_t*, const rd_kafka_message_t*, void*) = nullptr;
 };
 
 /// What librdkafka has reported about its connections.
@@ -46,11 +48,16 @@ class Connection {
   const Trouble& trouble();
   void forget_trouble();
 
+  /// Keeps it from going back to its pool.
+  void retire() { retired_ = true; }
+  [[nodiscard]] bool is_retired() const { return retired_; }
+
  private:
   static void on_error(rd_kafka_t* client, int code, const char* reason, void* opaque);
 
   std::string address_;
   Trouble trouble_;
+  bool retired_ = false;
   std::shared_ptr<rd_kafka_t> client_;
 };
 

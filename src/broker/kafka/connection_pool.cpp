@@ -35,7 +35,7 @@ std::unique_ptr<Connection> ConnectionPool::take_idle() {
 }
 
 void ConnectionPool::give_back(std::unique_ptr<Connection> connection) {
-  if (met_trouble(*connection)) return;
+  if (connection->is_retired() || met_trouble(*connection)) return;
   Idle& idle = idle_.get();
   const std::scoped_lock lock(idle.mutex);
   if (idle.connections.size() < most_idle) idle.connections.push_back(std::move(connection));

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "broker/kafka/connection_pool.h"
+#include "broker/kafka/create_topic.h"
 #include "broker/kafka/kafka_reader.h"
+#include "broker/kafka/kafka_writer.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/offsets.h"
 
@@ -17,7 +19,7 @@ using Json = nlohmann::ordered_json;
 class KafkaBroker final : public Broker {
  public:
   explicit KafkaBroker(KafkaOptions options)
-      : options_(std::move(options)), readers_(options_, reader_role()) {}
+      : options_(std::move(options)), readers_(options_, reader_role()), producers_(options_) {}
 
   std::vector<std::string> topics(Call& call) override {
     return list_topics(*readers_.acquire(), call);
@@ -56,9 +58,18 @@ class KafkaBroker final : public Broker {
     return kafka::open_reader(readers_.acquire(), options, call);
   }
 
+  std::unique_ptr<Writer> open_writer(const std::string& topic, Call& call) override {
+    return producers_.open_writer(topic, call);
+  }
+
+  std::optional<CreatedTopic> create_topic(const TopicSpec& spec, Call& call) override {
+    return kafka::create_topic(*readers_.acquire(), spec, call);
+  }
+
  private:
   KafkaOptions options_;
   ConnectionPool readers_;
+  Producers producers_;
 };
 
 }  // namespace

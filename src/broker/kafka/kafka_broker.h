@@ -16,6 +16,10 @@ struct KafkaOptions {
   /// Under librdkafka's names, with secrets resolved. They override the tuning, but not the
   /// settings that a guarantee rests on.
   std::map<std::string, std::string> settings;
+  /// For writing: none, gzip, snappy, lz4 or zstd.
+  std::string compression = "none";
+  /// For writing: all, 1 or 0. Only `all` is idempotent.
+  std::string acks = "all";
 };
 
 /// Opens no connection.

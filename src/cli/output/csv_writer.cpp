@@ -71,10 +71,12 @@ class CsvWriter final : public TableWriter {
     for (const Column& column : columns) {
       if (&column != columns.data()) buffer_.text().push(',');
       cell_.truncate(0);
-      if (column.values->append_text(row, cell_)) {
+      if (!column.values->append_text(row, cell_)) {
+        if (columns.size() == 1) append_cell("", true);  // Readers skip an empty line.
+      } else if (column.is_json && cell_.view().starts_with('"')) {
+        append_cell(JsonScanner(cell_.view()).read_string(), true);
+      } else {
         append_cell(cell_.view(), !column.is_json && column.values->bytes(row).has_value());
-      } else if (columns.size() == 1) {
-        append_cell("", true);  // Readers skip an empty line.
       }
     }
     buffer_.text().push('\n');
@@ -87,9 +89,9 @@ class CsvWriter final : public TableWriter {
       cell = escaped;
     }
     // Quotes tell the strings "", "7" and "true" from a null, a number and a boolean.
-    const bool quoted =
-        std::ranges::any_of(cell, breaks_cell) ||
-        (is_string && (cell.empty() || is_json_number(cell) || is_boolean_cell(cell)));
+    const bool quoted = std::ranges::any_of(cell, breaks_cell) ||
+                        (is_string && (cell.empty() || cell == "NaN" || is_json_number(cell) ||
+                                       is_boolean_cell(cell)));
     Bytes& out = buffer_.text();
     if (quoted) out.push('"');
     if (guards_.formulas && resembles_formula(cell)) out.push('\'');

@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -67,11 +66,15 @@ std::optional<OutputFormat> format_of_file(std::string_view name) {
   return dot == std::string_view::npos ? std::nullopt : format_named(name.substr(dot + 1));
 }
 
+Option output_format_option() {
+  return {.name = "--output",
+          .value = "FORMAT",
+          .help = fmt("{}. Default: table on a terminal, jsonl in a pipe", format_list),
+          .alias = "-o"};
+}
+
 std::vector<Option> with_output_options(std::vector<Option> options) {
-  options.push_back({.name = "--output",
-                     .value = "FORMAT",
-                     .help = fmt("{}. Default: table on a terminal, jsonl in a pipe", format_list),
-                     .alias = "-o"});
+  options.push_back(output_format_option());
   options.push_back({.name = "--file",
                      .value = "PATH",
                      .help = "Write to a file, whole or not at all, in its extension's format"});
@@ -81,8 +84,9 @@ std::vector<Option> with_output_options(std::vector<Option> options) {
 }
 
 Output::Output(const Invocation& invocation)
-    : raw_csv_(invocation.has("--raw-csv")), call_({.stop = invocation.stop()}) {
-  auto file = invocation.value("--file");
+    : raw_csv_(invocation.offers("--raw-csv") && invocation.has("--raw-csv")),
+      call_({.stop = invocation.stop()}) {
+  auto file = invocation.offers("--file") ? invocation.value("--file") : std::nullopt;
   if (file == "-") file.reset();
   format_ = choose_format(invocation.value("--output"), file);
   if (file) file_.emplace(*file, invocation.stop());
@@ -97,12 +101,7 @@ void Output::write(const arrow::Table& table) {
 }
 
 void Output::write(arrow::RecordBatchReader& batches) {
-  const auto writer = make_writer(batches.schema());
-  while (const auto batch = unwrap(batches.Next())) {
-    call_.check();
-    writer->write(*batch);
-  }
-  writer->finish();
+  make_writer(batches.schema())->write_all(batches);
   if (file_) file_->commit();
 }
 
@@ -118,7 +117,7 @@ void Output::write_json(const nlohmann::ordered_json& value) {
   if (file_) file_->commit();
 }
 
-void Output::write_heading(std::string_view text) { send(printable(text) + "\n\n"); }
+void Output::write_sentence(std::string_view text) { send(printable(text) + "\n"); }
 
 std::unique_ptr<TableWriter> Output::make_writer(const std::shared_ptr<arrow::Schema>& schema) {
   Sink sink = [this](std::string_view bytes) { send(bytes); };

@@ -21,6 +21,8 @@ enum class OutputFormat : std::uint8_t { table, jsonl, json, csv, parquet };
 /// The format that a file's extension stands for.
 std::optional<OutputFormat> format_of_file(std::string_view name);
 
+Option output_format_option();
+
 /// `options`, then --output, --file and --raw-csv.
 std::vector<Option> with_output_options(std::vector<Option> options);
 
@@ -41,8 +43,8 @@ class Output {
   /// One JSON value on one line, for a result that is no table.
   void write_json(const nlohmann::ordered_json& value);
 
-  /// Text for people, before a table.
-  void write_heading(std::string_view text);
+  /// A line for people, such as one above a table.
+  void write_sentence(std::string_view text);
 
  private:
   std::unique_ptr<TableWriter> make_writer(const std::shared_ptr<arrow::Schema>& schema);

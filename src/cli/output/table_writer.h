@@ -28,6 +28,9 @@ class TableWriter {
 
   /// Adds what marks the output as whole. Destroying the writer never does.
   virtual void finish() = 0;
+
+  /// Writes each batch, then finishes.
+  void write_all(arrow::RecordBatchReader& batches);
 };
 
 /// Gathers text, and hands it to a sink in pieces of a useful size.

@@ -87,19 +87,6 @@ class FloatEncoder final : public JsonEncoder {
   const Stored* values_;
 };
 
-/// Someone may have changed a column that is marked as JSON text. Such a value stays a string.
-void append_json_text(std::string_view text, Bytes& out) {
-  const std::size_t start = out.size();
-  try {
-    JsonScanner scanner(text);
-    scanner.copy_value(out);
-    if (!scanner.at_end()) scanner.fail_expecting("the end");
-  } catch (const JsonSyntaxError&) {
-    out.truncate(start);
-    forms::append_json_string(text, out);
-  }
-}
-
 void append_quoted_base64(std::string_view bytes, Bytes& out) {
   out.push('"');
   forms::append_base64(bytes, out);

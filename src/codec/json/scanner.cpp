@@ -197,4 +197,24 @@ std::string JsonScanner::read_string() {
   return text;
 }
 
+std::optional<std::string> JsonScanner::read_text() {
+  if (peek() == '"') return read_string();
+  Bytes json = Bytes::unlimited();
+  copy_value(json);
+  if (json.view() == "null") return std::nullopt;
+  return std::string(json.view());
+}
+
+void append_json_text(std::string_view text, Bytes& out) {
+  const std::size_t start = out.size();
+  try {
+    JsonScanner scanner(text);
+    scanner.copy_value(out);
+    if (!scanner.at_end()) scanner.fail_expecting("the end");
+  } catch (const JsonSyntaxError&) {
+    out.truncate(start);
+    forms::append_json_string(text, out);
+  }
+}
+
 }  // namespace streammill

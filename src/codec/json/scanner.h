@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,9 @@ class JsonScanner {
   /// The text that the next value, a string, stands for.
   std::string read_string();
 
+  /// A string's text, the JSON of any other value, or nothing for a null.
+  std::optional<std::string> read_text();
+
   /// The next character, or NUL at the end.
   char peek();
   /// Moves past `symbol` if it is next.
@@ -57,6 +61,9 @@ class JsonScanner {
   std::string_view text_;
   std::size_t at_ = 0;
 };
+
+/// Appends the value that `text` spells, or `text` as a string if it is not JSON after all.
+void append_json_text(std::string_view text, Bytes& out);
 
 /// Whether all of `text` is one number as JSON spells them.
 [[nodiscard]] bool is_json_number(std::string_view text);

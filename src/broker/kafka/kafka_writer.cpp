@@ -1,0 +1,289 @@
+#include "broker/kafka/kafka_writer.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "broker/kafka/errors.h"
+#include "broker/kafka/metadata.h"
+#include "broker/kafka/topic_rules.h"
+#include "broker/kafka/wait.h"
+
+namespace streammill::kafka {
+namespace {
+
+/// Within the limit of a topic with Kafka's defaults.
+constexpr std::size_t usual_batch_bytes = 1'000'000;
+/// Enough to fill a slow link's pipeline, and little enough to leave few rows in doubt.
+constexpr std::size_t most_unanswered_bytes = 16 * mebibyte;
+
+/// What the delivery reports have said so far.
+struct Ledger {
+  std::vector<Fate> fates;
+  std::size_t unanswered = 0;
+  rd_kafka_resp_err_t first_failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+};
+
+/// A batch whose bytes librdkafka borrows until each of its messages has been reported.
+struct Loan {
+  /// Travels with one message.
+  struct Ticket {
+    Loan* loan = nullptr;
+  };
+
+  Ledger* ledger = nullptr;
+  MessageBatch batch;
+  std::size_t bytes = 0;
+  std::size_t first_number = 0;
+  std::vector<Ticket> tickets;
+  std::size_t unanswered = 0;
+};
+
+Fate fate_of(const rd_kafka_message_t& report) {
+  if (report.err == RD_KAFKA_RESP_ERR_NO_ERROR) return Fate::written;
+  const bool surely_not = rd_kafka_message_status(&report) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED &&
+                          report.err != RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+  return surely_not ? Fate::not_written : Fate::in_doubt;
+}
+
+void on_report(rd_kafka_t* /*client*/, const rd_kafka_message_t* report, void* /*opaque*/) {
+  const auto* ticket = static_cast<const Loan::Ticket*>(report->_private);
+  Loan& loan = *ticket->loan;
+  Ledger& ledger = *loan.ledger;
+  const auto index = static_cast<std::size_t>(ticket - loan.tickets.data());
+  ledger.fates[loan.first_number + index] = fate_of(*report);
+  if (ledger.first_failure == RD_KAFKA_RESP_ERR_NO_ERROR) ledger.first_failure = report->err;
+  --loan.unanswered;
+  --ledger.unanswered;
+}
+
+Role writer_role(const KafkaOptions& options) {
+  const bool idempotent = options.acks == "all";
+  return {.type = RD_KAFKA_PRODUCER,
+          .tuning = {{"partitioner", "murmur2_random"},  // Java's
+                     {"compression.codec", options.compression},
+                     {"batch.size", std::to_string(usual_batch_bytes)},
+                     {"linger.ms", "10"},
+                     // Without idempotence, a retry could overtake.
+                     {"max.in.flight", idempotent ? "5" : "1"},
+                     {"message.max.bytes", std::to_string(2 * max_message_bytes)},
+                     {"queue.buffering.max.messages", "0"}},
+          .required = {{"acks", options.acks},
+                       {"enable.idempotence", idempotent ? "true" : "false"},
+                       {"delivery.report.only.error", "false"},
+                       // So that no request still points into a batch that has been reported.
+                       {"message.copy.max.bytes", "1000000000"}},
+          .on_delivery = on_report};
+}
+
+rd_kafka_headers_t* headers_of(const Message& message) {
+  if (message.headers_size == 0) return nullptr;
+  rd_kafka_headers_t* headers = rd_kafka_headers_new(1);
+  message.for_each_header([headers](const Header& header) {
+    rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name),
+                        header.value ? header.value->data() : nullptr,
+                        std::ssize(header.value.value_or("")));
+  });
+  return headers;
+}
+
+struct Target {
+  std::string topic;
+  TopicRules rules;
+  bool compressed = false;
+  bool short_of_replicas = false;
+};
+
+class KafkaWriter final : public Writer {
+ public:
+  KafkaWriter(ConnectionPool::Lease connection, Target target)
+      : target_(std::move(target)),
+        action_("write to topic " + in_quotes(target_.topic)),
+        connection_(std::move(connection)),
+        topic_(rd_kafka_topic_new(connection_->handle(), target_.topic.c_str(), nullptr)) {
+    if (!topic_) throw request_error(rd_kafka_last_error(), action_);
+  }
+  KafkaWriter(const KafkaWriter&) = delete;
+  KafkaWriter& operator=(const KafkaWriter&) = delete;
+  KafkaWriter(KafkaWriter&&) = delete;
+  KafkaWriter& operator=(KafkaWriter&&) = delete;
+  ~KafkaWriter() override {
+    if (ledger_.unanswered > 0) stop(RD_KAFKA_PURGE_F_INFLIGHT, Duration::zero());
+  }
+
+  [[nodiscard]] std::optional<Error> objection(const MessageFields& message) const override {
+    if (target_.rules.needs_keys && !message.key) {
+      return Error(ErrorCode::invalid_argument,
+                   "has no key, which a compacted topic demands. Name a key column without nulls.");
+    }
+    // To librdkafka, 0 means now.
+    if (message.timestamp_ms == 0) {
+      return Error(ErrorCode::invalid_argument,
+                   "is stamped 0, which cannot be kept. Make it null.");
+    }
+    const std::optional<std::size_t> most = target_.rules.max_batch_bytes;
+    if (most && !target_.compressed && batch_bytes_of(message) > *most) {
+      return Error(
+          ErrorCode::limit_exceeded,
+          fmt("takes {} bytes, over the topic's limit of {}. Make it smaller, set compression "
+              "in the profile, or raise the topic's max.message.bytes.",
+              with_commas(static_cast<std::int64_t>(batch_bytes_of(message))),
+              with_commas(static_cast<std::int64_t>(*most))));
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool keeps_timestamps() const override { return !target_.rules.stamps_on_arrival; }
+
+  void send(MessageBatch batch, Call& call) override {
+    wait_until([this] { return borrowed_bytes() < most_unanswered_bytes; }, call);
+    Loan& loan = loans_.emplace_back();
+    loan = {.ledger = &ledger_,
+            .bytes = batch.bytes(),
+            .first_number = ledger_.fates.size(),
+            .tickets = std::vector<Loan::Ticket>(batch.messages.size(), {.loan = &loan})};
+    loan.batch = std::move(batch);
+    ledger_.fates.resize(ledger_.fates.size() + loan.tickets.size(), Fate::not_written);
+    for (std::size_t i = 0; i < loan.tickets.size(); ++i) {
+      while (!enqueue(loan, i)) {
+        wait_until([this, before = ledger_.unanswered] { return ledger_.unanswered < before; },
+                   call);
+      }
+    }
+  }
+
+  void flush(Call& call) override {
+    // Sends what lingers now.
+    rd_kafka_flush(connection_->handle(), 1);
+    wait_until([this] { return ledger_.unanswered == 0; }, call);
+  }
+
+  std::vector<Fate> abandon(Duration patience) override {
+    stop(0, patience);
+    stop(RD_KAFKA_PURGE_F_INFLIGHT, 4 * Call::wait_slice);
+    return ledger_.fates;
+  }
+
+ private:
+  /// False if a queue that the profile made small is full.
+  bool enqueue(Loan& loan, std::size_t index) {
+    const Message& message = loan.batch.messages[index];
+    const auto key = message.key();
+    const auto value = message.value();
+    rd_kafka_headers_t* headers = headers_of(message);
+    const rd_kafka_resp_err_t code = rd_kafka_producev(
+        connection_->handle(), RD_KAFKA_VTYPE_RKT, topic_.get(),                           //
+        RD_KAFKA_VTYPE_KEY, key ? key->data() : nullptr, key.value_or("").size(),          //
+        RD_KAFKA_VTYPE_VALUE, value ? value->data() : nullptr, value.value_or("").size(),  //
+        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(message.timestamp_ms, 0),         //
+        RD_KAFKA_VTYPE_HEADERS, headers,                                                   //
+        RD_KAFKA_VTYPE_OPAQUE, &loan.tickets[index], RD_KAFKA_VTYPE_END);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      ledger_.fates[loan.first_number + index] = Fate::in_doubt;
+      ++loan.unanswered;
+      ++ledger_.unanswered;
+      return true;
+    }
+    if (headers != nullptr) rd_kafka_headers_destroy(headers);
+    if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL && ledger_.unanswered > 0) return false;
+    throw failure(code);
+  }
+
+  /// Also frees the batches that are wholly reported.
+  std::size_t borrowed_bytes() {
+    while (!loans_.empty() && loans_.front().unanswered == 0) loans_.pop_front();
+    std::size_t bytes = 0;
+    for (const Loan& loan : loans_) bytes += loan.bytes;
+    return bytes;
+  }
+
+  template <class Condition>
+  void wait_until(const Condition& is_met, Call& call) {
+    std::optional<Wait> wait;
+    for (int timeout_ms = 0;; timeout_ms = Wait::slice_ms) {
+      const std::size_t before = ledger_.unanswered;
+      rd_kafka_poll(connection_->handle(), timeout_ms);
+      if (!wait || ledger_.unanswered < before)
+        wait = fresh_wait(call, ledger_.unanswered < before);
+      if (ledger_.first_failure == RD_KAFKA_RESP_ERR_NO_ERROR && !is_met()) wait->check();
+      if (ledger_.first_failure != RD_KAFKA_RESP_ERR_NO_ERROR) throw failure(ledger_.first_failure);
+      if (is_met()) return;
+    }
+  }
+
+  Wait fresh_wait(Call& call, bool answered) {
+    Wait wait(*connection_, call, transfer_patience);
+    if (answered) wait.answered();
+    // librdkafka retries this refusal without a word, so it would pass for silence.
+    if (target_.short_of_replicas) wait.refused(RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS, action_);
+    return wait;
+  }
+
+  [[nodiscard]] Error failure(rd_kafka_resp_err_t code) const {
+    switch (code) {
+      case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+      case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+        return {ErrorCode::limit_exceeded,
+                fmt("cannot {}: a message, or a batch of them, is over its size limit. Make it "
+                    "smaller, or raise the topic's max.message.bytes.",
+                    action_)};
+      case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+        return {ErrorCode::broker,
+                fmt("cannot {}: it refuses a timestamp so far from now. Leave out _sm_timestamp, "
+                    "or widen its message.timestamp.before.max.ms or after.max.ms.",
+                    action_)};
+      default:
+        return request_error(code, action_);
+    }
+  }
+
+  /// Takes back what is queued, and waits for the reports.
+  void stop(int purge_flags, Duration patience) {
+    // Its sequence numbers may now have a gap, and reports may still be due.
+    connection_->retire();
+    const Call clock;
+    do {
+      rd_kafka_purge(connection_->handle(),
+                     purge_flags | RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_NON_BLOCKING);
+      rd_kafka_poll(connection_->handle(), ledger_.unanswered > 0 ? 10 : 0);
+    } while (ledger_.unanswered > 0 && clock.elapsed() < patience);
+  }
+
+  Target target_;
+  std::string action_;
+  // These two outlive the connection, which may report until it closes.
+  Ledger ledger_;
+  std::deque<Loan> loans_;
+  ConnectionPool::Lease connection_;
+  TopicHandle topic_;
+};
+
+}  // namespace
+
+Producers::Producers(const KafkaOptions& options)
+    : options_(options), pool_(options, writer_role(options)) {}
+
+std::unique_ptr<Writer> Producers::open_writer(const std::string& topic, Call& call) {
+  ConnectionPool::Lease connection = pool_.acquire();
+  const TopicMetadata metadata = describe_topic(*connection, topic, call);
+  Target target{.topic = topic, .compressed = options_.compression != "none"};
+  const auto led = std::ranges::find_if(
+      metadata.partitions, [](const PartitionMetadata& each) { return each.leader.has_value(); });
+  if (led != metadata.partitions.end())
+    target.rules = rules_of(*connection, topic, *led->leader, call);
+  target.short_of_replicas =
+      std::ranges::any_of(metadata.partitions, [&target](const PartitionMetadata& partition) {
+        return partition.in_sync_replicas.size() < target.rules.min_in_sync_replicas;
+      });
+  // The limit applies to whole batches, whose size is fixed when a client is made.
+  if (const auto most = target.rules.max_batch_bytes; most && *most < usual_batch_bytes) {
+    Role role = writer_role(options_);
+    role.required["batch.size"] = std::to_string(std::max<std::size_t>(*most * 3 / 4, 1));
+    connection = std::make_shared<Connection>(options_, role);
+  }
+  return std::make_unique<KafkaWriter>(std::move(connection), std::move(target));
+}
+
+}  // namespace streammill::kafka

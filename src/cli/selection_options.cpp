@@ -1,0 +1,98 @@
+#include "cli/selection_options.h"
+
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace streammill::cli {
+namespace {
+
+/// The option's value as `parse` reads it, with the option's name on any error.
+template <class Parse>
+auto parsed(const Invocation& invocation, std::string_view name, const Parse& parse)
+    -> std::optional<decltype(parse(""))> {
+  if (!invocation.has(name)) return std::nullopt;
+  try {
+    return parse(invocation.argument(name));
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt("{}: {}", name, error.what()));
+  }
+}
+
+std::optional<std::vector<PartitionId>> partitions_from(const Invocation& invocation) {
+  if (!invocation.has("--partitions")) return std::nullopt;
+  std::vector<PartitionId> partitions;
+  for (const std::string& item : invocation.items("--partitions")) {
+    const std::int64_t number = parse_integer(item, "--partitions");
+    if (!std::in_range<PartitionId>(number)) {
+      throw Error(ErrorCode::invalid_argument, fmt("{} is too large for a partition.", number));
+    }
+    partitions.push_back(static_cast<PartitionId>(number));
+  }
+  return partitions;
+}
+
+}  // namespace
+
+Option limit_option() {
+  return {.name = "--limit",
+          .value = "N|all",
+          .help = fmt("The most rows to give. Default: {}", Selection().limit.value()),
+          .alias = "-n"};
+}
+
+std::vector<Option> with_selection_options(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{.name = "--offset",
+        .value = "START",
+        .help = "latest (newest first), earliest (oldest first), or where each partition "
+                "starts, as in 0:15,1:20"},
+       {.name = "--since",
+        .value = "TIME",
+        .help = "From this time: how long ago (10m), or ISO 8601 (UTC unless it says)"},
+       {.name = "--until", .value = "TIME", .help = "Up to, but not including, this time"},
+       {.name = "--partitions",
+        .value = "0,1",
+        .help = "Only these partitions",
+        .repeatable = true},
+       {.name = "--columns",
+        .value = "A,B",
+        .help = "Only these fields of the payload",
+        .repeatable = true},
+       {.name = "--format", .value = "FORMAT", .help = "Of values: auto, json, text or bytes"},
+       {.name = "--key-format", .value = "FORMAT", .help = "Of keys: auto, json, text or bytes"},
+       {.name = "--max-memory",
+        .value = "SIZE",
+        .help = "Refuse to hold more, as in 4GB. Default: half of the machine's"},
+       timeout_option()});
+  return options;
+}
+
+std::optional<std::int64_t> limit_from(const Invocation& invocation) {
+  const auto text = invocation.value("--limit");
+  if (!text) return Selection().limit;
+  if (lower_case(*text) == "all" || lower_case(*text) == "none") return std::nullopt;
+  return parse_integer(*text, "--limit, unless it is 'all',");
+}
+
+ReadOptions read_options_from(const Invocation& invocation) {
+  const auto time = [now = wall_clock_now()](std::string_view text) {
+    return parse_time(text, now);
+  };
+  const auto format = [&invocation](std::string_view name) {
+    return parse_format(invocation.value(name).value_or("auto"), name);
+  };
+  ReadOptions options{
+      .selection = {.offset = StartOffset::parse(invocation.value("--offset").value_or("latest")),
+                    .since = parsed(invocation, "--since", time),
+                    .until = parsed(invocation, "--until", time),
+                    .partitions = partitions_from(invocation)},
+      .decode = {.format = format("--format"), .key_format = format("--key-format")},
+      .max_memory_bytes = parsed(invocation, "--max-memory", parse_bytes)};
+  if (invocation.has("--columns")) options.decode.columns = invocation.items("--columns");
+  return options;
+}
+
+}  // namespace streammill::cli

@@ -1,0 +1,170 @@
+#include "codec/message_encoder.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include "base/arrow_status.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "codec/json/scanner.h"
+#include "schema/names.h"
+
+namespace streammill {
+namespace {
+
+[[noreturn]] void refuse(const std::string& message) {
+  throw Error(ErrorCode::invalid_argument, message);
+}
+
+std::vector<int> payload_columns(const arrow::Schema& schema) {
+  std::vector<int> columns;
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    if (!schema.field(i)->name().starts_with(meta::prefix)) columns.push_back(i);
+  }
+  return columns;
+}
+
+void check_columns(const arrow::Table& table, const EncodeOptions& options) {
+  const std::vector<std::string> names = table.schema()->field_names();
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second) {
+      refuse(fmt("two columns are named {}. Rename one.", in_quotes(name)));
+    }
+  }
+  if (table.num_rows() == 0 && payload_columns(*table.schema()).empty()) return;
+  if (options.key && !seen.contains(*options.key)) {
+    refuse(fmt("there is no column {} to take keys from.{}", in_quotes(*options.key),
+               did_you_mean(*options.key, names)));
+  }
+  if (options.keep_metadata && std::ranges::none_of(names, is_metadata_column)) {
+    refuse(
+        "there is no metadata to keep: no _sm_key, _sm_headers or _sm_timestamp column. Use "
+        "rows as a read gave them, or leave the option out.");
+  }
+}
+
+std::unique_ptr<JsonEncoder> encoder_of(const arrow::RecordBatch& batch, const std::string& name) {
+  return JsonEncoder::of_column(*batch.schema()->GetFieldByName(name), batch.GetColumnByName(name));
+}
+
+/// Nothing unless every cell of the column is an integer, of whatever type or spelling.
+std::vector<std::int64_t> integers_of(const arrow::Table& table, std::string_view name) {
+  const int index = table.schema()->GetFieldIndex(std::string(name));
+  if (index < 0) return {};
+  std::vector<std::int64_t> numbers;
+  Bytes spelled = Bytes::unlimited();
+  for (const auto& chunk : table.column(index)->chunks()) {
+    const auto cells = JsonEncoder::of_column(*table.field(index), chunk);
+    for (std::int64_t row = 0; row < chunk->length(); ++row) {
+      const std::string_view text = bytes_of_cell(*cells, row, spelled).value_or("?");
+      if (std::from_chars(text.begin(), text.end(), numbers.emplace_back()).ptr != text.end()) {
+        return {};
+      }
+    }
+  }
+  return numbers;
+}
+
+}  // namespace
+
+MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options)
+    : options_(std::move(options)) {
+  check_columns(table, options_);
+  const std::vector<int> payload = payload_columns(*table.schema());
+  arrow::TableBatchReader batches(table);
+  for (std::int64_t row = 0; row < table.num_rows();) {
+    const auto batch = unwrap(batches.Next());
+    Part part{.first_row = row, .metadata = KeptMetadata(*batch)};
+    if (options_.key) {
+      part.keys = encoder_of(*batch, *options_.key);
+      part.keys_are_json = holds_json_text(*batch->schema()->GetFieldByName(*options_.key));
+    }
+    if (options_.value) {
+      part.values = encoder_of(*batch, *options_.value);
+    } else if (!payload.empty()) {
+      part.objects = JsonEncoder::of_rows(*unwrap(batch->SelectColumns(payload)));
+    }
+    parts_.push_back(std::move(part));
+    row += batch->num_rows();
+  }
+}
+
+std::optional<std::string_view> MessageEncoder::Part::key(std::int64_t row,
+                                                          MessageScratch& scratch) const {
+  const auto cell = bytes_of_cell(*keys, row, scratch.key);
+  if (!keys_are_json || !cell || !cell->starts_with('"')) return cell;
+  return scratch.decoded.emplace_back(JsonScanner(*cell).read_string());
+}
+
+std::optional<std::string_view> MessageEncoder::Part::payload(std::int64_t row,
+                                                              MessageScratch& scratch) const {
+  if (!objects) return values ? values->bytes(row) : std::nullopt;
+  scratch.value.truncate(0);
+  objects->append_json(row, scratch.value);
+  return scratch.value.view();
+}
+
+EncodedRow MessageEncoder::encode(std::int64_t row, MessageScratch& scratch) const {
+  const Part& part = *std::prev(std::ranges::upper_bound(parts_, row, {}, &Part::first_row));
+  row -= part.first_row;
+  if (!scratch.decoded.empty()) scratch.decoded.clear();
+
+  MessageFields message;
+  if (options_.keep_metadata) {
+    message.timestamp_ms = part.metadata.timestamp_ms(row, scratch);
+    part.metadata.headers(row, scratch);
+    message.headers = scratch.headers;
+    message.key = part.metadata.key(row, scratch);
+  }
+  if (part.keys) message.key = part.key(row, scratch);
+
+  const bool is_tombstone = part.metadata.is_tombstone(row);
+  if (is_tombstone && options_.keep_metadata) return {.message = message};
+  message.value = part.metadata.value(row, scratch);
+  const bool is_undecoded = message.value.has_value();
+  if (is_undecoded && options_.keep_metadata) return {.message = message};
+  if (const auto payload = part.payload(row, scratch)) {
+    message.value = payload;
+    return {.message = message, .is_stand_in = is_tombstone || is_undecoded};
+  }
+  if (is_tombstone) refuse("it is a tombstone. Leave it out, or keep metadata to copy it.");
+  if (!is_undecoded) message.value = "{}";
+  return {.message = message};
+}
+
+std::vector<std::int64_t> source_order(const arrow::Table& table) {
+  const std::vector<std::int64_t> partitions = integers_of(table, meta::partition);
+  const std::vector<std::int64_t> offsets = integers_of(table, meta::offset);
+  if (partitions.size() != offsets.size()) return {};
+  std::map<std::int64_t, std::vector<std::int64_t>> rows_of;
+  for (std::size_t row = 0; row < offsets.size(); ++row) {
+    rows_of[partitions[row]].push_back(static_cast<std::int64_t>(row));
+  }
+  const auto offset_of = [&](std::int64_t row) { return offsets[static_cast<std::size_t>(row)]; };
+  const auto rises = [&](const auto& each) {
+    return std::ranges::is_sorted(each.second, {}, offset_of);
+  };
+  if (std::ranges::all_of(rows_of, rises)) return {};
+
+  // Partitions take turns as they do from the table's last row up, which is exactly oldest first
+  // for a read that was newest first.
+  std::vector<std::int64_t> order(offsets.size());
+  for (const auto& [partition, rows] : rows_of) {
+    std::vector<std::int64_t> rising = rows;
+    std::ranges::stable_sort(rising, {}, offset_of);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      order[order.size() - 1 - static_cast<std::size_t>(rows[rows.size() - 1 - i])] = rising[i];
+    }
+  }
+  return order;
+}
+
+}  // namespace streammill

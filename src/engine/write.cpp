@@ -1,0 +1,239 @@
+#include "engine/write.h"
+
+#include <arrow/table.h>
+#include <arrow/util/byte_size.h>
+
+#include <algorithm>
+#include <exception>
+#include <nlohmann/json.hpp>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "base/workers.h"
+#include "schema/names.h"
+
+namespace streammill {
+namespace {
+
+std::int64_t rows_in(std::span<const RowRange> ranges) {
+  std::int64_t rows = 0;
+  for (const RowRange& range : ranges) rows += range.end - range.begin;
+  return rows;
+}
+
+std::size_t size_of(const MessageFields& message) {
+  std::size_t size = message.key.value_or("").size() + message.value.value_or("").size();
+  for (const Header& header : message.headers) {
+    size += sizeof(Message::HeaderSizes) + header.name.size() + header.value.value_or("").size();
+  }
+  return size;
+}
+
+/// One write. Rows are encoded twice, to check and then to send, so that a bad last row stops the
+/// first from being sent and yet memory does not grow with the table.
+class WriteJob {
+ public:
+  WriteJob(const arrow::Table& table, const WriteOptions& options)
+      : options_(&options), encoder_(table, options.encode), rows_(table.num_rows()) {
+    if (options.encode.keep_metadata) order_ = source_order(table);
+    const std::int64_t bytes = std::max<std::int64_t>(arrow::util::TotalBufferSize(table), 1);
+    constexpr std::int64_t bytes_a_slice = mebibyte;
+    rows_a_slice_ = std::clamp<std::int64_t>(rows_ * bytes_a_slice / bytes, 1, 2048);
+  }
+
+  /// Returns how many rows are stand-ins.
+  std::int64_t check(const Writer& writer, Call& call) const {
+    std::int64_t stand_ins = 0;
+    for_each_slice([&](RowRange slice) { return check_slice(slice, writer); },
+                   [&](std::int64_t found) { stand_ins += found; }, call);
+    return stand_ins;
+  }
+
+  void send(Writer& writer, Call& call) const {
+    ProgressMeter meter(call, options_->on_progress);
+    meter.expect(rows_);
+    const auto budget = std::make_shared<MemoryBudget>(MemoryBudget::default_limit());
+    for_each_slice([&](RowRange slice) { return encode_slice(slice, budget); },
+                   [&](MessageBatch batch) {
+                     if (call.expired()) throw timeout_error(call);
+                     meter.count(std::ssize(batch.messages));
+                     writer.send(std::move(batch), call);
+                   },
+                   call);
+    writer.flush(call);
+  }
+
+  /// `sent` is in the order of sending, and may stop short.
+  [[nodiscard]] WriteAccount account(const std::vector<Fate>& sent) const {
+    std::vector<Fate> fates(static_cast<std::size_t>(rows_), Fate::not_written);
+    for (std::size_t i = 0; i < sent.size(); ++i) {
+      fates[static_cast<std::size_t>(row_at(static_cast<std::int64_t>(i)))] = sent[i];
+    }
+    WriteAccount account{.written = std::ranges::count(fates, Fate::written)};
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      const Fate fate = fates[static_cast<std::size_t>(row)];
+      if (fate == Fate::written) continue;
+      auto& ranges = fate == Fate::in_doubt ? account.in_doubt : account.not_written;
+      if (ranges.empty() || ranges.back().end != row) ranges.push_back({.begin = row});
+      ranges.back().end = row + 1;
+    }
+    return account;
+  }
+
+ private:
+  static Error timeout_error(const Call& call) {
+    return {ErrorCode::timeout,
+            fmt("the timeout passed after {}. Raise it.", format_duration(call.elapsed()))};
+  }
+
+  [[nodiscard]] std::int64_t row_at(std::int64_t place) const {
+    return order_.empty() ? place : order_[static_cast<std::size_t>(place)];
+  }
+
+  /// Runs `work` on other threads, and `take` on this one with each result in order.
+  template <class Work, class Take>
+  void for_each_slice(const Work& work, const Take& take, Call& call) const {
+    OrderedTasks<decltype(work(RowRange()))> tasks;
+    for (std::int64_t begin = 0; begin < rows_; begin += rows_a_slice_) {
+      if (tasks.full()) take(tasks.take(call));
+      const RowRange slice{begin, std::min(begin + rows_a_slice_, rows_)};
+      tasks.submit([&work, slice] { return work(slice); });
+    }
+    while (!tasks.empty()) take(tasks.take(call));
+  }
+
+  [[nodiscard]] std::int64_t check_slice(RowRange slice, const Writer& writer) const {
+    MessageScratch scratch;
+    std::int64_t stand_ins = 0;
+    for (std::int64_t place = slice.begin; place < slice.end; ++place) {
+      const std::int64_t row = row_at(place);
+      EncodedRow encoded;
+      try {
+        encoded = encoder_.encode(row, scratch);
+      } catch (const Error& error) {
+        refuse(error.code(), row, fmt(": {}", error.what()));
+      }
+      if (const std::size_t size = size_of(encoded.message); size > max_message_bytes) {
+        refuse(ErrorCode::limit_exceeded, row,
+               fmt(" takes {}, over streammill's limit of {}. Make it smaller.", format_bytes(size),
+                   format_bytes(max_message_bytes)));
+      }
+      if (const auto objection = writer.objection(encoded.message)) {
+        refuse(objection->code(), row, fmt(" {}", objection->what()));
+      }
+      if (encoded.is_stand_in) ++stand_ins;
+    }
+    return stand_ins;
+  }
+
+  [[noreturn]] void refuse(ErrorCode code, std::int64_t row, std::string_view cause) const {
+    const RowNames& names = options_->row_names;
+    throw Error(code, fmt("{} {}{} Nothing was written.", names.noun, names.number(row), cause));
+  }
+
+  [[nodiscard]] MessageBatch encode_slice(RowRange slice, const Budget& budget) const {
+    MessageScratch scratch;
+    BatchBuilder builder(budget);
+    for (std::int64_t place = slice.begin; place < slice.end; ++place) {
+      builder.append(encoder_.encode(row_at(place), scratch).message);
+    }
+    return builder.take();
+  }
+
+  const WriteOptions* options_;
+  MessageEncoder encoder_;
+  std::int64_t rows_;
+  std::int64_t rows_a_slice_ = 1;
+  /// Empty for the table's own.
+  std::vector<std::int64_t> order_;
+};
+
+IncompleteWrite incomplete(const Error& cause, WriteAccount account, const RowNames& names) {
+  std::string message =
+      fmt("{} The write stopped with {} written.", cause.what(), counted(account.written, "row"));
+  for (const auto& [ranges, fate] : {std::pair(std::span(account.not_written), "Not written"),
+                                     {account.in_doubt, "In doubt, as no answer came"}}) {
+    if (ranges.empty()) continue;
+    message += fmt(" {}: {} ({}).", fate, with_commas(rows_in(ranges)),
+                   names.list(ranges, most_ranges_listed));
+  }
+  const bool cancelled = cause.code() == ErrorCode::cancelled;
+  return {cancelled ? ErrorCode::cancelled : ErrorCode::incomplete_write, message,
+          std::move(account)};
+}
+
+void send_or_account(const WriteJob& job, Writer& writer, const RowNames& names, Call& call) {
+  // Ctrl-C and a timeout must feel immediate. After a refusal, exact answers are worth a wait.
+  constexpr Duration hurried{150};
+  constexpr Duration patient{3000};
+  try {
+    job.send(writer, call);
+  } catch (const Error& error) {
+    const bool hurry = error.code() == ErrorCode::cancelled || call.expired() ||
+                       error.code() == ErrorCode::unreachable;
+    WriteAccount account = job.account(writer.abandon(hurry ? hurried : patient));
+    if (account.written == 0 && account.in_doubt.empty()) {
+      throw Error(error.code(), fmt("{} Nothing was written.", error.what()));
+    }
+    throw incomplete(error, std::move(account), names);
+  } catch (const std::exception&) {
+    std::throw_with_nested(incomplete({ErrorCode::cancelled, "interrupted."},
+                                      job.account(writer.abandon(hurried)), names));
+  }
+}
+
+std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
+                       const Writer& writer, std::int64_t stand_ins) {
+  std::vector<std::string> parts;
+  if (stand_ins > 0) {
+    parts.push_back(
+        fmt("{} that had been read as a tombstone or an undecoded value went out as "
+            "an object of the other columns. Keep metadata to copy them as they were.",
+            counted(stand_ins, "row")));
+  }
+  for (const std::string& name : schema.field_names()) {
+    // A read gives such a name to a payload's field that collides with a metadata column.
+    if (is_metadata_column(name.substr(0, name.rfind('_'))) && name.back() >= '0' &&
+        name.back() <= '9') {
+      parts.push_back(
+          fmt("Column {} was left out, like all that begin with {}. Rename it to send it.",
+              in_quotes(name), meta::prefix));
+    }
+    if (name == meta::timestamp && options.encode.keep_metadata && !writer.keeps_timestamps()) {
+      parts.emplace_back("The timestamps were not kept: this topic stamps messages on arrival.");
+    }
+  }
+  return join(parts, " ");
+}
+
+}  // namespace
+
+std::string RowNames::list(std::span<const RowRange> ranges, std::size_t most) const {
+  std::vector<std::string> parts;
+  for (const RowRange& range : ranges.first(std::min(ranges.size(), most))) {
+    const std::int64_t first = number(range.begin);
+    const std::int64_t last = number(range.end - 1);
+    parts.push_back(first == last ? fmt("{}", first) : fmt("{}-{}", first, last));
+  }
+  if (ranges.size() > most) parts.emplace_back("…");
+  return fmt("{}{} {}", noun, rows_in(ranges) == 1 ? "" : "s", join(parts, ", "));
+}
+
+nlohmann::ordered_json to_document(const std::string& topic, const WriteResult& result) {
+  return {{"messages_written", result.messages},
+          {"topic", topic},
+          {"duration_ms", result.duration.count()}};
+}
+
+WriteResult write(const arrow::Table& table, const WriteOptions& options,
+                  const std::function<std::unique_ptr<Writer>()>& open_writer, Call& call) {
+  const WriteJob job(table, options);
+  const std::unique_ptr<Writer> writer = open_writer();
+  const std::int64_t stand_ins = job.check(*writer, call);
+  send_or_account(job, *writer, options.row_names, call);
+  return {.messages = table.num_rows(),
+          .duration = call.elapsed(),
+          .warning = warning_of(*table.schema(), options, *writer, stand_ins)};
+}
+
+}  // namespace streammill
