@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,8 @@ from packager import elf
 
 # Every Linux has these. A second libgcc_s would be a second exception unwinder.
 _SYSTEM = re.compile(r"(lib(c|m|dl|rt|pthread|resolv|util|gcc_s)|ld-linux[\w-]*)\.so\.\d+")
+# Mangled names, and the C++ runtime's plain ones.
+_CPP_PREFIXES = ("_Z", "__cxa_", "__dynamic_cast", "__gxx_", "__once_proxy")
 # The newest symbol version of libgcc_s that manylinux_2_28 promises.
 _NEWEST_GCC = (7, 0, 0)
 
@@ -47,10 +50,25 @@ class Bundle:
                 self._add_needs_of([library])
 
     def copy_to(self, package: Path) -> None:
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            list(pool.map(lambda target: self._copy(target, package), self.sources))
+        with (
+            tempfile.NamedTemporaryFile("w") as table,
+            ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+        ):
+            table.writelines(f"{symbol} {symbol}.sm\n" for symbol in self._cpp_symbols())
+            table.flush()
+            list(pool.map(lambda name: self._copy(name, package, Path(table.name)), self.sources))
 
-    def _copy(self, target: str, package: Path) -> None:
+    def _cpp_symbols(self) -> list[str]:
+        """Return the symbols that need names of their own, as the libraries do.
+
+        The loader keeps one definition of an STB_GNU_UNIQUE symbol for the whole process, and
+        prefers any definition that was loaded with RTLD_GLOBAL. Either would mix our Arrow or
+        libstdc++ with another version, such as pyarrow's.
+        """
+        exports = [name for file in self.sources.values() for name in elf.exported_symbols(file)]
+        return sorted({name for name in exports if name.startswith(_CPP_PREFIXES)})
+
+    def _copy(self, target: str, package: Path, symbol_table: Path) -> None:
         file = package / target
         file.parent.mkdir(parents=True, exist_ok=True)
         subprocess.run(["strip", "--strip-unneeded", "-o", file, self.sources[target]], check=True)
@@ -58,12 +76,10 @@ class Bundle:
 
         # OpenSSL, SASL and Kerberos would load settings and plug-ins from the builder's folders.
         prefix = bytes(self._prefix)
-        image = bytearray(
-            file.read_bytes().replace(prefix, b"/nonexistent".ljust(len(prefix), b"/"))
-        )
-        elf.weaken_unique_symbols(image)
-        file.write_bytes(image)
+        nowhere = b"/nonexistent".ljust(len(prefix), b"/")
+        file.write_bytes(file.read_bytes().replace(prefix, nowhere))
 
+        elf.rename_symbols(file, symbol_table)
         libraries = package / "lib"
         needs = [name for name in elf.needed_libraries(file) if name in self._names]
         elf.relink(

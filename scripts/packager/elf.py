@@ -1,12 +1,8 @@
-"""Reads and edits 64-bit little-endian ELF files."""
+"""Reads and edits ELF files."""
 
 import re
-import struct
 import subprocess
 from pathlib import Path
-
-_DYNAMIC_SYMBOLS = 11  # SHT_DYNSYM
-_WEAK, _UNIQUE = 2, 10  # STB_WEAK, STB_GNU_UNIQUE
 
 
 def needed_libraries(file: Path) -> list[str]:
@@ -20,20 +16,14 @@ def needed_versions(file: Path, family: str) -> set[tuple[int, ...]]:
     return {tuple(map(int, version.split("."))) for version in versions}
 
 
-def weaken_unique_symbols(image: bytearray) -> None:
-    """Make each STB_GNU_UNIQUE symbol weak.
+def exported_symbols(file: Path) -> list[str]:
+    command = ["nm", "--dynamic", "--defined-only", "--just-symbols", "--without-symbol-versions"]
+    return subprocess.check_output([*command, str(file)], text=True).split()
 
-    The loader keeps one definition of such a symbol for the whole process, whatever the library's
-    name or scope. Our Arrow and libstdc++ would share statics with pyarrow's, of another version.
-    """
-    (sections,) = struct.unpack_from("<Q", image, 0x28)
-    header_size, count = struct.unpack_from("<HH", image, 0x3A)
-    for header in range(sections, sections + count * header_size, header_size):
-        kind, start, size, entry_size = struct.unpack_from("<4xI16xQQ16xQ", image, header)
-        if kind == _DYNAMIC_SYMBOLS:
-            for info in range(start + 4, start + size, entry_size):
-                if image[info] >> 4 == _UNIQUE:
-                    image[info] = _WEAK << 4 | image[info] & 0xF
+
+def rename_symbols(file: Path, table: Path) -> None:
+    """Rename what `file` exports and imports by the `OLD NEW` lines of `table`."""
+    subprocess.run(["patchelf", "--rename-dynamic-symbols", table, file], check=True)
 
 
 def relink(file: Path, *, renames: dict[str, str], search_path: str, soname: str | None) -> None:

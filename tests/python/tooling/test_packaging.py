@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 # A machine's first run fetches two Pythons, and compiles the module for 3.11.
@@ -19,9 +20,9 @@ ORDERS = [{"id": 2**53 + n, "customer": {"name": f"Zoë {n}"}} for n in range(8)
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|resolv|gcc_s)|ld-linux.*)\.so.*")
 
 READ = """
-import io, json, sys
+import io, json, os, sys
 {imports}
-import pyarrow.parquet
+import confluent_kafka, pyarrow.parquet
 
 client = streammill.stream(sys.argv[1])
 pandas, polars, arrow = (
@@ -127,7 +128,11 @@ def orders(kafka):
     [
         "import streammill, pyarrow, polars, confluent_kafka",
         "import confluent_kafka, polars, pyarrow.dataset, streammill",
+        # Some packages offer their C++ libraries to the whole process.
+        "sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL); import pyarrow; "
+        "sys.setdlopenflags(os.RTLD_NOW); import streammill",
     ],
+    ids=["first", "last", "after_global_arrow"],
 )
 def test_it_reads_beside_other_arrows_and_kafka_clients(installed, orders, imports):
     result = json.loads(installed.run("python", "-c", READ.format(imports=imports), *orders).stdout)
@@ -138,6 +143,14 @@ def test_it_reads_beside_other_arrows_and_kafka_clients(installed, orders, impor
     assert "/pyarrow/libarrow.so" in result["loaded"]
     assert sys.prefix not in result["loaded"]
     assert str(ROOT / "build") not in result["loaded"]
+
+
+@pytest.mark.parametrize("command", [["streammill"], ["python", "-m", "streammill"]])
+def test_the_command_writes_parquet(installed, orders, command, tmp_path):
+    with (tmp_path / "orders.parquet").open("wb") as file:
+        arguments = ["read", *orders, "--offset", "earliest", "--output", "parquet"]
+        assert installed.run(*command, *arguments, stdout=file).returncode == 0
+    assert pq.read_table(file.name, columns=["id", "customer"]).to_pylist() == ORDERS
 
 
 def test_the_launcher_leaves_no_signal_ignored_that_python_ignores(tmp_path):
@@ -164,7 +177,8 @@ def test_binaries_need_only_each_other_and_the_c_library(from_wheel):
 def test_binaries_share_no_symbol_with_the_process_and_name_no_build_folder(from_wheel):
     for binary in from_wheel.binaries:
         symbols = output_of("readelf", "--dyn-syms", "--wide", binary)
-        assert not re.search(r" UNIQUE |<OS specific>: 10", symbols), binary
+        unique = re.findall(r"(?: UNIQUE |<OS specific>: 10).* (\S+)", symbols)
+        assert [name for name in unique if not re.search(r"\.sm(@|$)", name)] == [], binary
         assert sys.prefix.encode() not in binary.read_bytes(), binary
 
 
