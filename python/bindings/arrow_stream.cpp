@@ -2,11 +2,15 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "bindings.h"
+#include "codec/json/encoder.h"
+#include "schema/names.h"
 
 namespace streammill::python {
 namespace {
@@ -22,6 +26,31 @@ nb::capsule export_stream(ArrowStream& self, const nb::object& /*requested_schem
   return {stream.release(), "arrow_array_stream", destroy_stream};
 }
 
+using Mark = std::vector<std::string>;
+
+/// `mark` has room for a marker, then the names that lead to the field.
+void find_marks(const arrow::Field& field, Mark mark, std::vector<Mark>& found) {
+  const bool is_map = field.type()->id() == arrow::Type::MAP;
+  if (is_map || holds_json_text(field)) {
+    mark.front() = is_map ? map_marker : json_text_marker;
+    found.push_back(mark);
+  }
+  for (const auto& child : field.type()->fields()) {
+    mark.push_back(field.type()->id() == arrow::Type::STRUCT ? child->name() : "");
+    find_marks(*child, mark, found);
+    mark.pop_back();
+  }
+}
+
+/// The payload's fields that are JSON text or maps, in the form of streammill._marks.
+std::vector<Mark> marks_of(const ArrowStream& self) {
+  std::vector<Mark> found;
+  for (const auto& field : self.reader->schema()->fields()) {
+    if (!is_metadata_column(field->name())) find_marks(*field, {"", field->name()}, found);
+  }
+  return found;
+}
+
 }  // namespace
 
 ArrowStream ArrowStream::of(std::shared_ptr<arrow::Table> table) {
@@ -33,6 +62,7 @@ ArrowStream ArrowStream::of(std::shared_ptr<arrow::Table> table) {
 
 void bind_arrow_stream(nb::module_& module) {
   nb::class_<ArrowStream>(module, "ArrowStream")
+      .def("marks", marks_of)
       .def("__arrow_c_stream__", export_stream, nb::arg("requested_schema") = nb::none());
 }
 

@@ -238,6 +238,7 @@ class StreamClient:
         key: str | None = None,
         *,
         keep_metadata: bool = False,
+        json_columns: str | Iterable[str] = (),
         timeout: Seconds | None = None,
         progress: bool | None = None,
     ) -> WriteResult:
@@ -259,6 +260,9 @@ class StreamClient:
         keep_metadata
             For copying a topic: restore the keys, headers, timestamps, tombstones and undecoded
             values of rows that were read, and send each partition's rows oldest first.
+        json_columns
+            String columns that hold JSON text, to be sent as the values that it spells. Those
+            of a read are known already, except in a frame that Polars has derived from it.
         timeout
             Seconds for the whole write. Without it, only a broker that stops answering ends it.
         progress
@@ -277,9 +281,11 @@ class StreamClient:
         """
         topic = text("topic", topic)
         key = None if key is None else text("key", key)
+        names = [json_columns] if isinstance(json_columns, str) else json_columns
+        rows = to_stream(df, [text("a column", name) for name in names])
         with progress_line(f"Writing {topic}", progress) as show:
             document, warning = self._engine.write(
-                to_stream(df), topic, key, bool(keep_metadata), seconds(timeout), show
+                rows, topic, key, bool(keep_metadata), seconds(timeout), show
             )
         if warning:
             warn(warning)

@@ -3,6 +3,7 @@
 from typing import Any, Literal, TypeAlias, get_args
 
 from streammill import _core
+from streammill._marks import remember
 from streammill.errors import ArgumentError
 
 FrameKind: TypeAlias = Literal["pandas", "polars", "arrow"]
@@ -17,7 +18,7 @@ def to_frame(stream: _core.ArrowStream, kind: FrameKind) -> Any:
     if kind == "polars":
         import polars as pl
 
-        return pl.DataFrame(stream)
+        return remember(pl.DataFrame(stream), stream.marks())
 
     import pyarrow as pa
 
@@ -27,4 +28,4 @@ def to_frame(stream: _core.ArrowStream, kind: FrameKind) -> Any:
 
     from streammill._pandas import to_pandas
 
-    return to_pandas(table)
+    return remember(to_pandas(table), stream.marks())

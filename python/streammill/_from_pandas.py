@@ -1,11 +1,10 @@
 """A pandas frame as an Arrow table that means the same."""
 
 import base64
+import contextlib
 import datetime as dt
 import decimal
 import enum
-import json
-import math
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -14,10 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from streammill import _core
 from streammill._notices import warn
 from streammill.errors import ArgumentError
-
-_JSON_TEXT = {"streammill.json": "true"}
 
 # What pandas calls an object column that Arrow converts without changing any value. Arrow would
 # turn 1 beside 2.5 into 1.0, a datetime after a date into a date, and add keys to dicts.
@@ -29,8 +27,8 @@ def from_pandas(frame: pd.DataFrame) -> pa.Table:
     fields, arrays = [], []
     for label, column in columns:
         name = "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
-        array, is_json = _to_array(name, column)
-        fields.append(pa.field(name, array.type, metadata=_JSON_TEXT if is_json else None))
+        field, array = _to_arrow(name, column)
+        fields.append(field)
         arrays.append(array)
     if not arrays and len(frame):
         raise ArgumentError("the frame has rows but no columns. Give it some.")
@@ -55,24 +53,15 @@ def _index_columns(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
     return columns
 
 
-def _to_array(name: str, column: Any) -> tuple[Any, bool]:
-    """The values, and whether they are JSON text."""
+def _to_arrow(name: str, column: Any) -> tuple[Any, Any]:
+    """A field and its values."""
     if _converts_faithfully(column):
-        try:
-            return pa.array(column, from_pandas=True), False
-        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-            pass  # Such as an integer beyond 64 bits. Each value is spelled below.
-    cells = []
-    for row, value in enumerate(column):
-        try:
-            cells.append(None if _is_missing(value) else _to_json(value))
-        except (TypeError, RecursionError) as error:
-            cause = error if isinstance(error, TypeError) else "a value that contains itself"
-            raise ArgumentError(
-                f"row {row} of column {name!r} holds {cause}, which has no JSON form. "
-                "Convert it first. Nothing was written."
-            ) from None
-    return pa.array(cells, pa.large_string()), True
+        # What fails, such as an integer beyond 64 bits, is spelled or refused below.
+        with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            array = pa.array(column, from_pandas=True)
+            return pa.field(name, array.type), array
+    spelled = pa.table(_core.spell_objects(name, column.tolist(), _simplify))
+    return spelled.field(0), spelled.column(0)
 
 
 def _converts_faithfully(column: Any) -> bool:
@@ -82,47 +71,18 @@ def _converts_faithfully(column: Any) -> bool:
     return bool(values.dtype != object or pd.api.types.infer_dtype(values) in _UNIFORM)
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, float):
-        return math.isnan(value)
-    return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
-
-
-def _to_json(value: Any) -> str:
-    """The engine then checks the text, and gives NaN and Infinity their usual forms."""
-    try:
-        return _dump(value)
-    except (TypeError, ValueError):
-        return _spell(value)
-
-
-def _spell(value: Any) -> str:
-    """For what the json module cannot spell exactly: decimals, and keys of other types."""
-    if isinstance(value, decimal.Decimal):
-        return format(value, "f") if value.is_finite() else _dump(float(value))
-    if isinstance(value, Mapping):
-        members = (f"{_name(key)}:{_to_json(item)}" for key, item in value.items())
-        return "{" + ",".join(members) + "}"
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return "[" + ",".join(map(_to_json, value)) + "]"
-    return _dump(value)
-
-
-def _name(key: Any) -> str:
-    spelled = _to_json(key)
-    return spelled if spelled.startswith('"') else _dump(spelled)
-
-
-def _plain(value: Any) -> Any:
-    """Something that the json module can spell, in the forms that typed columns have."""
-    if _is_missing(value):
+def _simplify(value: Any) -> Any:
+    """One of JSON's types, or bytes of JSON text, in the form that a typed column would give."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        value = pd.Timestamp(value) if isinstance(value, np.datetime64) else pd.Timedelta(value)
     for kinds, convert in _CONVERSIONS:
         if isinstance(value, kinds):
             return convert(value)
-    raise TypeError(f"a {type(value).__name__}")
+    return NotImplemented
+
+
+def _decimal(value: decimal.Decimal) -> bytes | float:
+    return format(value, "f").encode() if value.is_finite() else float(value)
 
 
 def _timestamp(value: dt.datetime) -> str:
@@ -139,16 +99,19 @@ def _duration(value: dt.timedelta) -> str:
 
 
 _CONVERSIONS: list[tuple[Any, Any]] = [
-    (np.bool_, bool),
-    (np.integer, int),
-    (np.floating, lambda number: float(str(number))),
+    (decimal.Decimal, _decimal),
     (dt.datetime, _timestamp),
     (dt.date, dt.date.isoformat),
     (dt.time, lambda time: time.isoformat(timespec="microseconds")),
     (dt.timedelta, _duration),
-    (bytes | bytearray | memoryview, lambda data: base64.b64encode(data).decode()),
-    (uuid.UUID | pd.Period | pd.Interval, str),
+    (np.datetime64, pd.Timestamp),
+    (np.timedelta64, pd.Timedelta),
     (enum.Enum, lambda member: member.value),
+    (np.bool_, bool),
+    (int | np.integer, int),
+    (float | np.floating, lambda number: float(str(number))),
+    (str | uuid.UUID | pd.Period | pd.Interval, str),
+    (bytes | bytearray | memoryview, lambda data: base64.b64encode(data).decode()),
+    (Mapping, dict),
+    (list | tuple | set | frozenset | np.ndarray, list),
 ]
-
-_dump = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=_plain).encode

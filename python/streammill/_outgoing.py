@@ -4,27 +4,36 @@ import sys
 from typing import Any
 
 from streammill._arguments import refuse
+from streammill._marks import JSON_TEXT, recall, with_marks
+from streammill.errors import ArgumentError
 
 
-def to_stream(frame: Any) -> object:
-    """Return an Arrow PyCapsule stream. No library is loaded that the caller has not."""
-    pandas = sys.modules.get("pandas")
+def to_stream(frame: Any, json_columns: list[str]) -> object:
+    """Return an Arrow PyCapsule stream. Loads neither pandas nor Polars itself."""
+    marks = []
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         from streammill._from_pandas import from_pandas
 
+        # A column that is no longer Arrow-backed has been replaced since it was read.
+        kept = {name for name, kind in frame.dtypes.items() if isinstance(kind, pandas.ArrowDtype)}
+        marks = [mark for mark in recall(frame) if mark[1] in kept]
         frame = from_pandas(frame)
-    elif (polars := sys.modules.get("polars")) is not None:
+    elif polars is not None and isinstance(frame, polars.DataFrame | polars.LazyFrame):
+        marks = recall(frame)
         frame = _from_polars(frame, polars)
     if not hasattr(frame, "__arrow_c_stream__") or type(frame).__name__ == "Series":
         refuse("df", frame, "a pandas or Polars DataFrame, or an Arrow table or stream")
+    if marks or json_columns:
+        frame = with_marks(frame, marks + [[JSON_TEXT, name] for name in json_columns])
+        for name in set(json_columns) - set(frame.column_names):
+            raise ArgumentError(f"json_columns names {name!r}, but there is no such column.")
     return frame.__arrow_c_stream__()
 
 
 def _from_polars(frame: Any, polars: Any) -> Any:
     if isinstance(frame, polars.LazyFrame):
         frame = frame.collect()
-    if not isinstance(frame, polars.DataFrame):
-        return frame
     for name, dtype in frame.schema.items():
         # Polars would hand over the objects' addresses as bytes.
         if dtype == polars.Object:

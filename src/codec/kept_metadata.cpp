@@ -86,14 +86,6 @@ std::int64_t milliseconds_of(const arrow::Array& times, std::int64_t row) {
 
 }  // namespace
 
-std::optional<std::string_view> bytes_of_cell(const JsonEncoder& column, std::int64_t row,
-                                              Bytes& spelled) {
-  if (const auto bytes = column.bytes(row)) return bytes;
-  spelled.truncate(0);
-  if (!column.append_text(row, spelled) || spelled.view() == "NaN") return std::nullopt;
-  return spelled.view();
-}
-
 KeptMetadata::KeptMetadata(const arrow::RecordBatch& batch)
     : key_(column_of(batch, meta::key)),
       key_bytes_(column_of(batch, meta::key_bytes)),
@@ -109,11 +101,11 @@ KeptMetadata::Column KeptMetadata::column_of(const arrow::RecordBatch& batch,
   const int index = batch.schema()->GetFieldIndex(std::string(name));
   if (index < 0) return {};
   Column column{.name = name, .array = batch.column(index)};
-  column.cells = JsonEncoder::of_column(*batch.schema()->field(index), column.array);
+  column.cells.emplace(*batch.schema()->field(index), column.array);
   column.is_base64 = name.ends_with("_bytes") && is_text(*column.array->type());
   if (const arrow::StructArray* pairs = pairs_of(*column.array)) {
-    column.names = JsonEncoder::of_column(*pairs->type()->field(0), pairs->field(0));
-    column.values = JsonEncoder::of_column(*pairs->type()->field(1), pairs->field(1));
+    column.names.emplace(*pairs->type()->field(0), pairs->field(0));
+    column.values.emplace(*pairs->type()->field(1), pairs->field(1));
   } else if (name == meta::headers_bytes) {
     column.is_base64 = true;  // It will be read as JSON.
   }
@@ -123,16 +115,16 @@ KeptMetadata::Column KeptMetadata::column_of(const arrow::RecordBatch& batch,
 std::optional<std::string_view> KeptMetadata::Column::bytes(std::int64_t row, Bytes& spelled,
                                                             MessageScratch& scratch) const {
   if (!cells) return std::nullopt;
-  const auto cell = bytes_of_cell(*cells, row, spelled);
+  const auto cell = cells->at(row, spelled);
   return cell && is_base64 ? from_base64(name, *cell, scratch) : cell;
 }
 
 bool KeptMetadata::Column::add_headers(std::int64_t row, MessageScratch& scratch) const {
   if (!cells || array->IsNull(row)) return false;
-  const auto lasting = [&scratch](const JsonEncoder& column, std::int64_t pair) {
-    if (const auto stored = column.bytes(pair)) return stored;
-    auto text = bytes_of_cell(column, pair, scratch.value);
-    if (text) text = scratch.decoded.emplace_back(*text);
+  const auto lasting = [&scratch](const CellBytes& column, std::int64_t index) {
+    auto text = column.at(index, scratch.value);
+    if (text && text->data() == scratch.value.view().data())
+      text = scratch.decoded.emplace_back(*text);
     return text;
   };
   if (names) {
@@ -159,8 +151,7 @@ bool KeptMetadata::is_tombstone(std::int64_t row) const {
     return flags->Value(row);
   }
   Bytes spelled = Bytes::unlimited();
-  const std::string word =
-      lower_case(bytes_of_cell(*tombstone_.cells, row, spelled).value_or("false"));
+  const std::string word = lower_case(tombstone_.cells->at(row, spelled).value_or("false"));
   if (word != "true" && word != "false") refuse(meta::tombstone, word, "true or false");
   return word == "true";
 }

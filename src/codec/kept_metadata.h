@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/memory.h"
-#include "codec/json/encoder.h"
+#include "codec/cell_bytes.h"
 #include "message/message.h"
 
 namespace streammill {
@@ -23,11 +23,6 @@ struct MessageScratch {
   std::vector<Header> headers;
   std::deque<std::string> decoded;
 };
-
-/// A key's or header's bytes: those of a string or binary value, the text of any other, and
-/// nothing for a null or NaN. `spelled` is overwritten.
-std::optional<std::string_view> bytes_of_cell(const JsonEncoder& column, std::int64_t row,
-                                              Bytes& spelled);
 
 /// The `_sm_*` columns of a batch, in the types that a read gives or that they take on a trip
 /// through pandas, Polars or a text file. Any may be absent. Thread-safe.
@@ -47,12 +42,12 @@ class KeptMetadata {
   struct Column {
     std::string_view name;
     std::shared_ptr<arrow::Array> array;
-    std::unique_ptr<JsonEncoder> cells;
+    std::optional<CellBytes> cells;
     /// Holds bytes as strings.
     bool is_base64 = false;
     /// For a map, or the list of pairs that Polars makes of one.
-    std::unique_ptr<JsonEncoder> names;
-    std::unique_ptr<JsonEncoder> values;
+    std::optional<CellBytes> names;
+    std::optional<CellBytes> values;
 
     std::optional<std::string_view> bytes(std::int64_t row, Bytes& spelled,
                                           MessageScratch& scratch) const;

@@ -13,7 +13,6 @@
 #include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "codec/json/scanner.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -51,8 +50,8 @@ void check_columns(const arrow::Table& table, const EncodeOptions& options) {
   }
 }
 
-std::unique_ptr<JsonEncoder> encoder_of(const arrow::RecordBatch& batch, const std::string& name) {
-  return JsonEncoder::of_column(*batch.schema()->GetFieldByName(name), batch.GetColumnByName(name));
+CellBytes cells_of(const arrow::RecordBatch& batch, const std::string& name) {
+  return {*batch.schema()->GetFieldByName(name), batch.GetColumnByName(name)};
 }
 
 /// Nothing unless every cell of the column is an integer, of whatever type or spelling.
@@ -62,9 +61,9 @@ std::vector<std::int64_t> integers_of(const arrow::Table& table, std::string_vie
   std::vector<std::int64_t> numbers;
   Bytes spelled = Bytes::unlimited();
   for (const auto& chunk : table.column(index)->chunks()) {
-    const auto cells = JsonEncoder::of_column(*table.field(index), chunk);
+    const CellBytes cells(*table.field(index), chunk);
     for (std::int64_t row = 0; row < chunk->length(); ++row) {
-      const std::string_view text = bytes_of_cell(*cells, row, spelled).value_or("?");
+      const std::string_view text = cells.at(row, spelled).value_or("?");
       if (std::from_chars(text.begin(), text.end(), numbers.emplace_back()).ptr != text.end()) {
         return {};
       }
@@ -83,12 +82,9 @@ MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options)
   for (std::int64_t row = 0; row < table.num_rows();) {
     const auto batch = unwrap(batches.Next());
     Part part{.first_row = row, .metadata = KeptMetadata(*batch)};
-    if (options_.key) {
-      part.keys = encoder_of(*batch, *options_.key);
-      part.keys_are_json = holds_json_text(*batch->schema()->GetFieldByName(*options_.key));
-    }
+    if (options_.key) part.keys = cells_of(*batch, *options_.key);
     if (options_.value) {
-      part.values = encoder_of(*batch, *options_.value);
+      part.values = cells_of(*batch, *options_.value);
     } else if (!payload.empty()) {
       part.objects = JsonEncoder::of_rows(*unwrap(batch->SelectColumns(payload)));
     }
@@ -97,16 +93,9 @@ MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options)
   }
 }
 
-std::optional<std::string_view> MessageEncoder::Part::key(std::int64_t row,
-                                                          MessageScratch& scratch) const {
-  const auto cell = bytes_of_cell(*keys, row, scratch.key);
-  if (!keys_are_json || !cell || !cell->starts_with('"')) return cell;
-  return scratch.decoded.emplace_back(JsonScanner(*cell).read_string());
-}
-
 std::optional<std::string_view> MessageEncoder::Part::payload(std::int64_t row,
                                                               MessageScratch& scratch) const {
-  if (!objects) return values ? values->bytes(row) : std::nullopt;
+  if (!objects) return values ? values->at(row, scratch.value) : std::nullopt;
   scratch.value.truncate(0);
   objects->append_json(row, scratch.value);
   return scratch.value.view();
@@ -124,7 +113,7 @@ EncodedRow MessageEncoder::encode(std::int64_t row, MessageScratch& scratch) con
     message.headers = scratch.headers;
     message.key = part.metadata.key(row, scratch);
   }
-  if (part.keys) message.key = part.key(row, scratch);
+  if (part.keys) message.key = part.keys->at(row, scratch.key);
 
   const bool is_tombstone = part.metadata.is_tombstone(row);
   if (is_tombstone && options_.keep_metadata) return {.message = message};

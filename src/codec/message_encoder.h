@@ -42,12 +42,10 @@ class MessageEncoder {
   struct Part {
     std::int64_t first_row = 0;
     KeptMetadata metadata;
-    std::unique_ptr<JsonEncoder> keys;
-    bool keys_are_json = false;
+    std::optional<CellBytes> keys;
     std::unique_ptr<JsonEncoder> objects;
-    std::unique_ptr<JsonEncoder> values;
+    std::optional<CellBytes> values;
 
-    std::optional<std::string_view> key(std::int64_t row, MessageScratch& scratch) const;
     std::optional<std::string_view> payload(std::int64_t row, MessageScratch& scratch) const;
   };
 

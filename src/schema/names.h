@@ -25,6 +25,8 @@ constexpr std::string_view headers_bytes = "_sm_headers_bytes";
 
 /// An Arrow string field with this metadata key holds JSON text, not plain strings.
 constexpr std::string_view json_text_marker = "streammill.json";
+/// A large list of pairs with this one is a map, as Polars holds them.
+constexpr std::string_view map_marker = "streammill.map";
 
 [[nodiscard]] bool is_metadata_column(std::string_view name);
 

@@ -74,10 +74,11 @@ class ListEncoder final : public JsonEncoder {
   Encoder items_;
 };
 
+template <class ArrayType>
 class MapEncoder final : public JsonEncoder {
  public:
   explicit MapEncoder(const ArrayPointer& array)
-      : JsonEncoder(array), maps_(dynamic_cast<const arrow::MapArray*>(array.get())) {
+      : JsonEncoder(array), maps_(dynamic_cast<const ArrayType*>(array.get())) {
     const auto& entries = dynamic_cast<const arrow::StructArray&>(*maps_->values());
     keys_ = of_column(*entries.type()->field(0), entries.field(0));
     items_ = of_column(*entries.type()->field(1), entries.field(1));
@@ -89,23 +90,16 @@ class MapEncoder final : public JsonEncoder {
     out.push('{');
     for (std::int64_t entry = begin; entry < maps_->value_offset(row + 1); ++entry) {
       if (entry > begin) out.push(',');
-      write_name(entry, out);
+      const std::size_t start = out.size();
+      keys_->append_json(entry, out);
+      forms::quote_as_name(start, out);
       out.push(':');
       items_->append_json(entry, out);
     }
     out.push('}');
   }
 
-  void write_name(std::int64_t entry, Bytes& out) const {
-    const std::size_t start = out.size();
-    keys_->append_json(entry, out);
-    if (out.view()[start] == '"') return;
-    const std::string spelled(out.view().substr(start));
-    out.truncate(start);
-    forms::append_json_string(spelled, out);
-  }
-
-  const arrow::MapArray* maps_;
+  const ArrayType* maps_;
   Encoder keys_;
   Encoder items_;
 };
@@ -203,6 +197,8 @@ Encoder make_encoder(const ArrayPointer& array, Meaning meaning) {
     case arrow::Type::LIST:
       return std::make_unique<ListEncoder<arrow::ListArray>>(array);
     case arrow::Type::LARGE_LIST:
+      if (meaning == Meaning::map)
+        return std::make_unique<MapEncoder<arrow::LargeListArray>>(array);
       return std::make_unique<ListEncoder<arrow::LargeListArray>>(array);
     case arrow::Type::LIST_VIEW:
       return std::make_unique<ListEncoder<arrow::ListViewArray>>(array);
@@ -211,7 +207,7 @@ Encoder make_encoder(const ArrayPointer& array, Meaning meaning) {
     case arrow::Type::FIXED_SIZE_LIST:
       return std::make_unique<ListEncoder<arrow::FixedSizeListArray>>(array);
     case arrow::Type::MAP:
-      return std::make_unique<MapEncoder>(array);
+      return std::make_unique<MapEncoder<arrow::MapArray>>(array);
     case arrow::Type::DICTIONARY:
       return dictionary_encoder(array, meaning);
     case arrow::Type::RUN_END_ENCODED:
@@ -226,13 +222,22 @@ Encoder make_encoder(const ArrayPointer& array, Meaning meaning) {
   }
 }
 
+bool is_list_of_pairs(const arrow::DataType& type) {
+  return type.id() == arrow::Type::LARGE_LIST &&
+         type.field(0)->type()->id() == arrow::Type::STRUCT &&
+         type.field(0)->type()->num_fields() == 2;
+}
+
 Meaning meaning_of(const arrow::Field& field) {
   std::string extension;
   if (const auto* type = dynamic_cast<const arrow::ExtensionType*>(field.type().get())) {
     extension = type->extension_name();
   }
-  const bool marked = field.HasMetadata() && field.metadata()->Contains(json_text_marker);
-  if (marked || extension == "arrow.json") return Meaning::json_text;
+  const auto has = [&field](std::string_view marker) {
+    return field.HasMetadata() && field.metadata()->Contains(marker);
+  };
+  if (has(map_marker) && is_list_of_pairs(*field.type())) return Meaning::map;
+  if (has(json_text_marker) || extension == "arrow.json") return Meaning::json_text;
   if (extension == "arrow.uuid") return Meaning::uuid;
   return extension == "arrow.bool8" ? Meaning::boolean : Meaning::itself;
 }

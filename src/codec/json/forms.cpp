@@ -255,4 +255,11 @@ void append_json_string(std::string_view text, Bytes& out) {
   out.push('"');
 }
 
+void quote_as_name(std::size_t start, Bytes& out) {
+  if (out.view()[start] == '"') return;
+  const std::string spelled(out.view().substr(start));
+  out.truncate(start);
+  append_json_string(spelled, out);
+}
+
 }  // namespace streammill::forms

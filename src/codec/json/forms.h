@@ -47,6 +47,9 @@ void append_uuid(std::string_view sixteen_bytes, Bytes& out);
 /// In quotes, with an escape for whatever could drive a terminal. Throws if it is not UTF-8.
 void append_json_string(std::string_view text, Bytes& out);
 
+/// Makes a string of the JSON value that was appended from `start` on, unless it is one.
+void quote_as_name(std::size_t start, Bytes& out);
+
 /// How many of the first bytes stand in a JSON string as they are, going by ASCII alone.
 std::size_t plain_run(std::string_view text);
 
