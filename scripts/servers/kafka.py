@@ -1,12 +1,11 @@
 """Apache Kafka: one node that is both broker and KRaft controller."""
 
-import subprocess
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from servers import maven
-from servers.server import HOST, Server, ServerError
+from servers.server import HOST, Server, output_of
 
 VERSION = "4.1.2"
 _FOREVER_MS = 2**63 - 1
@@ -118,16 +117,7 @@ class Kafka(Server):
 
 def run_tool(main_class: str, *arguments: str) -> str:
     """Run one of Kafka's command-line tools and return what it printed."""
-    tool = subprocess.run(
-        [*_java(), "-XX:TieredStopAtLevel=1", main_class, *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if tool.returncode != 0:
-        raise ServerError(f"{main_class} failed:\n{tool.stdout}{tool.stderr}")
-    return tool.stdout
+    return output_of(main_class, [*_java(), "-XX:TieredStopAtLevel=1", main_class, *arguments])
 
 
 def _java() -> list[str]:

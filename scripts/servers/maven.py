@@ -1,14 +1,12 @@
 """Jars from Maven Central, fetched once."""
 
 import hashlib
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from servers.lock import locked
-from servers.server import ServerError, cache_folder
+from servers.server import cache_folder, output_of
 
 _COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 # The environment's JDK brings its own authorities, which lack any that this machine has added.
@@ -41,15 +39,7 @@ def _fetch(pom: str, jars: Path) -> None:
     trust = [f"-Djavax.net.ssl.trustStore={s}" for s in _SYSTEM_TRUST_STORES if s.exists()][:1]
     with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:
         Path(scratch, "pom.xml").write_text(pom)
-        maven = subprocess.run(
-            ["mvn", "-q", "-B", _COPY_GOAL, "-DoutputDirectory=jars", "-DincludeScope=runtime"],
-            cwd=scratch,
-            env=os.environ | {"MAVEN_OPTS": " ".join([*trust, os.environ.get("MAVEN_OPTS", "")])},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if maven.returncode != 0:
-            raise ServerError(f"Maven could not fetch the jars:\n{maven.stdout}{maven.stderr}")
+        maven = ["mvn", "--quiet", "--batch-mode", "--file", f"{scratch}/pom.xml", *trust]
+        copy = [_COPY_GOAL, "-DoutputDirectory=jars", "-DincludeScope=runtime"]
+        output_of("fetching jars", [*maven, *copy])
         Path(scratch, "jars").rename(jars)

@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import socket
+import subprocess
 import time
 from pathlib import Path
 from typing import ClassVar
@@ -25,6 +26,16 @@ def cache_folder() -> Path:
     if "STREAMMILL_CACHE" not in os.environ:
         raise ServerError("STREAMMILL_CACHE is not set. Run this through scripts/run.")
     return Path(os.environ["STREAMMILL_CACHE"])
+
+
+def output_of(purpose: str, command: list[str]) -> str:
+    """Run a tool and return what it printed, which is in the error if it fails."""
+    tool = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    if tool.returncode != 0:
+        raise ServerError(f"{purpose} failed:\n{tool.stdout}{tool.stderr}")
+    return tool.stdout
 
 
 def free_port() -> int:

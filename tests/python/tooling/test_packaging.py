@@ -129,8 +129,10 @@ def orders(kafka):
         "import streammill, pyarrow, polars, confluent_kafka",
         "import confluent_kafka, polars, pyarrow.dataset, streammill",
         # Some packages offer their C++ libraries to the whole process.
-        "sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL); import pyarrow; "
-        "sys.setdlopenflags(os.RTLD_NOW); import streammill",
+        (
+            "sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL); import pyarrow; "
+            "sys.setdlopenflags(os.RTLD_NOW); import streammill"
+        ),
     ],
     ids=["first", "last", "after_global_arrow"],
 )
