@@ -83,3 +83,6 @@ add_executable(engine_tests ${test_sources})
 target_include_directories(engine_tests PRIVATE tests/cpp)
 target_compile_options(engine_tests PRIVATE -O0)
 target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)
+
+add_executable(bare_consumer bench/bare_consumer.cpp)
+target_link_libraries(bare_consumer PRIVATE settings rdkafka)

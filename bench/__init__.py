@@ -1,0 +1,1 @@
+"""Speed against other clients, on a real Kafka. docs/performance.md has the method."""

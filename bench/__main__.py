@@ -1,0 +1,22 @@
+"""`make bench`, or for a part of it `make bench ARGS="newest --rounds 3"`."""
+
+import argparse
+
+from bench import newest, read, search
+from bench.harness import Settings
+
+SUITES = {"read": read.run, "newest": newest.run, "search": search.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", choices=SUITES, help="all of them by default")
+    parser.add_argument("--messages", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    given = parser.parse_args()
+    for name in given.suites or SUITES:
+        SUITES[name](Settings(given.messages, given.rounds))
+
+
+if __name__ == "__main__":
+    main()

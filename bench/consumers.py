@@ -1,0 +1,23 @@
+"""How the Python peers set up confluent-kafka."""
+
+from typing import Any
+
+from confluent_kafka import Consumer
+
+from bench.orders import bootstrap
+
+# The best that we found for librdkafka here. The bare consumer uses them too.
+TUNED_FETCHING: dict[str, Any] = {
+    "fetch.queue.backoff.ms": 1,
+    "fetch.wait.max.ms": 10,
+    "fetch.max.bytes": 4 << 20,
+    "queued.max.messages.kbytes": 8 << 10,
+    "socket.nagle.disable": True,
+    "enable.auto.offset.store": False,
+}
+
+
+def consumer(settings: dict[str, Any]) -> Consumer:
+    """One that commits nothing and is assigned its partitions, so that no rebalance is timed."""
+    usual = {"bootstrap.servers": bootstrap(), "group.id": "bench", "enable.auto.commit": False}
+    return Consumer(usual | settings)

@@ -1,0 +1,94 @@
+"""The benchmarks' data: JSON orders of about 300 bytes, with nested and optional fields."""
+
+import json
+import os
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from confluent_kafka import KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.cimpl import NewTopic
+
+PARTITIONS = 12
+FIRST_TIMESTAMP_MS = 1_767_225_600_000
+
+_REGIONS = ["eu-west", "eu-north", "us-east", "us-west", "ap-south", "sa-east"]
+_STATUSES = ["placed", "paid", "packed", "shipped", "returned"]
+_COUNTRIES = ["DE", "FR", "SE", "US", "IN", "BR", "JP"]
+
+
+def bootstrap() -> str:
+    return os.environ["KAFKA_BOOTSTRAP"]
+
+
+def generate(count: int) -> Iterator[dict[str, Any]]:
+    """The same orders on every call."""
+    chance = random.Random(1)
+    for number in range(count):
+        items = [
+            {
+                "sku": f"SKU-{chance.randrange(100_000):05d}",
+                "quantity": chance.randrange(1, 6),
+                "price": chance.randrange(100, 20_000) / 100,
+            }
+            for _ in range(chance.randrange(1, 4))
+        ]
+        order: dict[str, Any] = {
+            "order_id": f"O-{number:09d}",
+            "sequence": number,
+            "region": chance.choice(_REGIONS),
+            "status": chance.choice(_STATUSES),
+            "amount": chance.randrange(100, 100_000) / 100,
+            "express": chance.random() < 0.2,
+            "customer": {
+                "id": chance.randrange(1_000_000),
+                "email": f"user{chance.randrange(1_000_000)}@example.com",
+                "country": chance.choice(_COUNTRIES),
+            },
+        }
+        if chance.random() < 0.3:
+            order["coupon"] = f"SAVE{chance.randrange(5, 50)}"
+        order["items"] = items
+        if chance.random() < 0.1:
+            order["note"] = 'Leave it at the café, marked "fragile"'
+        yield order
+
+
+def create_topic(admin: AdminClient, name: str) -> None:
+    admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
+
+
+def _holds(admin: AdminClient, topic: str) -> int:
+    asked = {TopicPartition(topic, each): OffsetSpec.latest() for each in range(PARTITIONS)}
+    try:
+        return sum(answer.result().offset for answer in admin.list_offsets(asked).values())
+    except KafkaException:
+        return 0
+
+
+def ensure_topic(count: int) -> str:
+    """A topic of `count` orders a millisecond apart, each with a key and a header."""
+    topic = f"bench-orders-{count}"
+    admin = AdminClient({"bootstrap.servers": bootstrap()})
+    if topic in admin.list_topics(timeout=30).topics:
+        if _holds(admin, topic) == count:
+            return topic
+        admin.delete_topics([topic])[topic].result()
+    print(f"Writing {count:,} orders to {topic}", flush=True)
+    create_topic(admin, topic)
+    producer = Producer({"bootstrap.servers": bootstrap(), "enable.idempotence": True})
+    for order in generate(count):
+        while len(producer) > 50_000:
+            producer.poll(0.01)
+        producer.produce(
+            topic,
+            json.dumps(order, separators=(",", ":")).encode(),
+            key=order["order_id"],
+            timestamp=FIRST_TIMESTAMP_MS + order["sequence"],
+            headers=[("source", b"checkout")],
+        )
+    producer.flush()
+    if _holds(admin, topic) != count:
+        raise SystemExit(f"{topic} does not hold the {count:,} orders that were sent to it")
+    return topic
