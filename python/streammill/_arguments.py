@@ -1,6 +1,7 @@
 """Turns what people pass in Python into what the engine takes, which then checks the values."""
 
 import datetime as dt
+import difflib
 import numbers
 import operator
 from collections.abc import Iterable, Mapping
@@ -24,9 +25,12 @@ class Selection(TypedDict, total=False):
     until: Time | None
     partitions: int | Iterable[int] | None
     columns: str | Iterable[str] | None
+    where: str | None
     format: Format
     key_format: Format
     max_memory: int | str | None
+    timeout: Seconds | None
+    progress: bool | None
 
 
 def refuse(name: str, value: object, wanted: str) -> NoReturn:
@@ -41,6 +45,10 @@ def text(name: str, value: object) -> str:
     except UnicodeEncodeError:
         raise ArgumentError(f"{name} is not valid Unicode. Check where it came from.") from None
     return value
+
+
+def optional_text(name: str, value: object) -> str | None:
+    return None if value is None else text(name, value)
 
 
 def integer(name: str, value: Any, wanted: str = "a whole number", bits: int = 64) -> int:
@@ -125,6 +133,10 @@ def _size(value: object) -> str | None:
 
 
 def read_options(topic: str, limit: int | None, selection: Selection) -> _core.ReadOptions:
+    for name in selection.keys() - Selection.__optional_keys__:
+        near = difflib.get_close_matches(name, Selection.__optional_keys__, 1)
+        remedy = f"Did you mean {near[0]}?" if near else "See help() for those that it has."
+        raise ArgumentError(f"this call has no keyword {name}. {remedy}")
     return _core.ReadOptions(
         topic=text("topic", topic),
         limit=None if limit is None else integer("limit", limit, "a whole number or None"),
@@ -133,6 +145,7 @@ def read_options(topic: str, limit: int | None, selection: Selection) -> _core.R
         until=_time("until", selection.get("until")),
         partitions=_partitions(selection.get("partitions")),
         columns=_columns(selection.get("columns")),
+        where=optional_text("where", selection.get("where")),
         format=text("format", selection.get("format", "auto")),
         key_format=text("key_format", selection.get("key_format", "auto")),
         max_memory=_size(selection.get("max_memory")),

@@ -4,30 +4,21 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Required, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Required, Self, TypedDict
 
 from streammill import _core
 from streammill._arguments import (
-    Format,
-    Offset,
     Seconds,
-    Selection,
-    Time,
     integer,
-    read_options,
     seconds,
     text,
 )
-from streammill._frames import FrameKind, check_frame_kind, to_frame
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
-from streammill.errors import IncompleteReadError
+from streammill._reading import Reading
 
 if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
-    import pyarrow as pa
+    pass
 
 
 class TopicInfo(TypedDict):
@@ -56,12 +47,7 @@ class TopicCreation(TypedDict, total=False):
     created: Required[bool]
 
 
-class _ReadKeywords(Selection, total=False):
-    timeout: Seconds | None
-    progress: bool | None
-
-
-class StreamClient:
+class StreamClient(Reading):
     """Reads and writes the topics of one cluster. Make one with `streammill.stream`.
 
     It connects on first use and keeps its connections for the next call. Threads may share it,
@@ -111,125 +97,6 @@ class StreamClient:
         """
         info: TopicInfo = json.loads(self._engine.describe(text("topic", topic), seconds(timeout)))
         return info
-
-    @overload
-    def read(
-        self,
-        topic: str,
-        limit: int | None = ...,
-        *,
-        frame: Literal["pandas"] = ...,
-        **keywords: Unpack[_ReadKeywords],
-    ) -> pd.DataFrame: ...
-    @overload
-    def read(
-        self,
-        topic: str,
-        limit: int | None = ...,
-        *,
-        frame: Literal["polars"],
-        **keywords: Unpack[_ReadKeywords],
-    ) -> pl.DataFrame: ...
-    @overload
-    def read(
-        self,
-        topic: str,
-        limit: int | None = ...,
-        *,
-        frame: Literal["arrow"],
-        **keywords: Unpack[_ReadKeywords],
-    ) -> pa.Table: ...
-    def read(  # type: ignore[misc]  # Spelled out for help() and completion.
-        self,
-        topic: str,
-        limit: int | None = 1000,
-        *,
-        offset: Offset = "latest",
-        since: Time | None = None,
-        until: Time | None = None,
-        partitions: int | Iterable[int] | None = None,
-        columns: str | Iterable[str] | None = None,
-        format: Format = "auto",
-        key_format: Format = "auto",
-        frame: FrameKind = "pandas",
-        timeout: Seconds | None = None,
-        max_memory: int | str | None = None,
-        progress: bool | None = None,
-    ) -> Any:
-        """Return a topic's messages as a frame, one row each.
-
-        Sees committed messages only, up to where each partition ended when the call began. It
-        joins no group, commits nothing and creates nothing.
-
-        Parameters
-        ----------
-        topic
-            Its name.
-        limit
-            The most rows to return, or None for all.
-        offset
-            "latest" gives the newest messages by timestamp, newest first. "earliest" gives the
-            oldest, oldest first. A dict such as ``{0: 1500, 1: "earliest"}`` reads those
-            partitions forwards from those offsets.
-        since, until
-            Keep messages stamped from `since` up to but not including `until`. Each is how long
-            ago ("10m" or a timedelta), a time (ISO 8601 or a datetime; UTC if it has no zone),
-            or milliseconds since 1970.
-        partitions
-            Read only these.
-        columns
-            Keep only these top-level fields of the payload. The ``_sm_*`` columns always stay.
-        format, key_format
-            "auto" and "json" make a column of each field of a JSON object. "text" and "bytes"
-            leave the value whole in ``_sm_value``. Keys are text, unless "bytes" is asked for.
-        frame
-            "pandas" (Arrow-backed columns), "polars" or "arrow".
-        timeout
-            Seconds for the whole read. Without it, only a broker that stops answering ends it.
-        max_memory
-            Bytes, or a size such as "4GB". By default, half of the machine's.
-        progress
-            Whether a read longer than a second shows progress. By default it does in a terminal
-            or a notebook.
-
-        Raises
-        ------
-        IncompleteReadError
-            The read began but could not reach its end. ``partial`` has what arrived.
-
-        Warns
-        -----
-        StreammillWarning
-            Once, counting the rows that could not be decoded or hold no value. They are kept.
-
-        Examples
-        --------
-        >>> client.read("orders", limit=500)
-        >>> client.read("orders", limit=None, since="10m", columns=["amount"], frame="polars")
-        """
-        check_frame_kind(frame)
-        selection = Selection(
-            offset=offset,
-            since=since,
-            until=until,
-            partitions=partitions,
-            columns=columns,
-            format=format,
-            key_format=key_format,
-            max_memory=max_memory,
-        )
-        options = read_options(topic, limit, selection)
-        try:
-            with progress_line(f"Reading {topic}", progress) as show:
-                rows, warning = self._engine.read(options, seconds(timeout), show)
-        except IncompleteReadError as error:
-            error.partial = to_frame(error.partial, frame)
-            error.add_note("The rows that arrived are in this error's `partial`.")
-            raise
-        result = to_frame(rows, frame)
-        if warning:
-            warn(warning)
-        return result
 
     def write(
         self,

@@ -1,9 +1,11 @@
 """Arrow data as the kind of frame that was asked for. Each library loads on first use."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias, get_args
 
 from streammill import _core
 from streammill._marks import remember
+from streammill._notices import warn
 from streammill.errors import ArgumentError
 
 FrameKind: TypeAlias = Literal["pandas", "polars", "arrow"]
@@ -29,3 +31,17 @@ def to_frame(stream: _core.ArrowStream, kind: FrameKind) -> Any:
     from streammill._pandas import to_pandas
 
     return remember(to_pandas(table), stream.marks())
+
+
+def to_reader(stream: _core.BatchStream) -> Any:
+    """Through a generator, so that errors and Ctrl-C reach whoever reads it as they are."""
+    import pyarrow as pa
+
+    def batches() -> Iterator[Any]:
+        while (batch := stream.next()) is not None:
+            yield from pa.RecordBatchReader.from_stream(batch)
+        if warning := stream.warning():
+            warn(warning)
+
+    schema = pa.RecordBatchReader.from_stream(stream.no_rows()).schema
+    return pa.RecordBatchReader.from_batches(schema, batches())

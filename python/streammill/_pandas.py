@@ -1,5 +1,6 @@
 """Arrow-backed pandas frames whose nested values read as plain, exact Python."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,12 @@ class NestedDtype(pd.ArrowDtype):
     @property
     def type(self) -> Any:
         return dict if pa.types.is_map(self.pyarrow_dtype) else super().type
+
+    def __str__(self) -> str:
+        # pyarrow saves this text in files for pandas to parse, which it cannot for nested Arrow
+        # types. There is no other hook, and without it a saved frame would not open again.
+        saving = sys._getframe(1).f_code.co_name == "get_extension_dtype_info"
+        return "object" if saving else self.name
 
     def construct_array_type(self) -> Any:  # type: ignore[override]
         return NestedArray

@@ -12,6 +12,10 @@ class ArgumentError(StreammillError, ValueError):
     """An argument has a wrong type or value."""
 
 
+class QueryError(ArgumentError):
+    """SQL, or a ``where`` condition, does not parse or failed on a value."""
+
+
 class ConfigError(StreammillError):
     """A profile, a secret or the home folder cannot be used."""
 
@@ -44,6 +48,10 @@ class OffsetError(BrokerError):
     """An offset is outside what the partition holds."""
 
 
+class GroupInUseError(BrokerError):
+    """A consumer group has live members, or someone else moved it during a read."""
+
+
 class BrokerTimeoutError(BrokerError, TimeoutError):
     """The call's ``timeout`` passed before any work had begun."""
 
@@ -55,7 +63,7 @@ class IncompleteReadError(BrokerError):
     ----------
     partial
         The rows that had arrived, in the kind of frame that was asked for. They need not be the
-        first rows of the whole answer.
+        first rows of the whole answer. None for a scan or a query.
     """
 
     partial: Any = None
@@ -96,6 +104,8 @@ _BY_CODE: dict[str, type[StreammillError]] = {
     "broker": BrokerError,
     "topic_not_found": TopicNotFoundError,
     "offset_out_of_range": OffsetError,
+    "group_in_use": GroupInUseError,
+    "invalid_query": QueryError,
     "timeout": BrokerTimeoutError,
     "incomplete_read": IncompleteReadError,
     "incomplete_write": IncompleteWriteError,

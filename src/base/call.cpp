@@ -21,7 +21,7 @@ void Call::check() {
   if (observer_) observer_();
 }
 
-bool Call::expired() const { return options_.timeout && elapsed() >= *options_.timeout; }
+bool Call::expired() const { return options_.timeout && elapsed() - renewed_ >= *options_.timeout; }
 
 Duration Call::elapsed() const {
   return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_);

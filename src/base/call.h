@@ -33,6 +33,12 @@ class Call {
   /// Whether the timeout has passed. The code that waits throws, as it knows what was slow.
   [[nodiscard]] bool expired() const;
 
+  /// Gives the timeout afresh, for a stream whose reader may pause between batches.
+  void renew() { renewed_ = elapsed(); }
+
+  /// For finishing with what had arrived when the timeout passed.
+  void lift_timeout() { options_.timeout.reset(); }
+
   /// Has `observer` run after each heartbeat, in place of any earlier one. It may throw too.
   void observe(std::function<void()> observer) { observer_ = std::move(observer); }
 
@@ -44,6 +50,7 @@ class Call {
   std::function<void()> observer_;
   std::chrono::steady_clock::time_point started_;
   Duration last_heartbeat_{0};
+  Duration renewed_{0};
 };
 
 }  // namespace streammill

@@ -20,6 +20,10 @@ std::string_view name_of(ErrorCode code) {
       return "topic_not_found";
     case ErrorCode::offset_out_of_range:
       return "offset_out_of_range";
+    case ErrorCode::group_in_use:
+      return "group_in_use";
+    case ErrorCode::invalid_query:
+      return "invalid_query";
     case ErrorCode::timeout:
       return "timeout";
     case ErrorCode::incomplete_read:

@@ -17,6 +17,8 @@ enum class ErrorCode : std::uint8_t {
   broker,
   topic_not_found,
   offset_out_of_range,
+  group_in_use,
+  invalid_query,
   timeout,
   incomplete_read,
   incomplete_write,

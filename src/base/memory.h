@@ -43,6 +43,8 @@ using Budget = std::shared_ptr<MemoryBudget>;
 /// Growing bytes that count against a budget, and can become an Arrow buffer without a copy.
 class Bytes {
  public:
+  static constexpr std::size_t wide_load = 32;
+
   explicit Bytes(Budget budget) : budget_(std::move(budget)) {}
   Bytes(Bytes&& other) noexcept { swap(other); }
   Bytes& operator=(Bytes&& other) noexcept {
@@ -65,6 +67,15 @@ class Bytes {
   }
   void append(std::string_view text) {
     if (!text.empty()) std::memcpy(extend(text.size()), text.data(), text.size());
+  }
+  /// The same, quicker for short text, if `wide_load` bytes from its start may be read.
+  void append_padded(std::string_view text) {
+    if (text.size() > wide_load || capacity_ - size_ < wide_load) {
+      append(text);
+      return;
+    }
+    std::memcpy(data_ + size_, std::to_address(text.begin()), wide_load);
+    size_ += text.size();
   }
   void fill(std::size_t count, char byte) {
     if (count > 0) std::memset(extend(count), byte, count);

@@ -55,6 +55,7 @@ class OrderedTasks {
   }
 
   [[nodiscard]] bool empty() const { return results_.empty(); }
+  [[nodiscard]] std::size_t size() const { return results_.size(); }
   /// Enough is under way to keep every thread busy. Taking before submitting more bounds memory.
   [[nodiscard]] bool full() const { return results_.size() >= 2 * Workers::thread_count() + 2; }
 

@@ -8,6 +8,7 @@
 
 #include "base/call.h"
 #include "base/memory.h"
+#include "broker/groups.h"
 #include "broker/reader.h"
 #include "broker/topic_spec.h"
 #include "broker/writer.h"
@@ -18,6 +19,8 @@ struct ReaderOptions {
   std::string topic;
   /// Empty for all of them.
   std::vector<PartitionId> partitions;
+  /// An earlier reader's Ends, to read the same messages again.
+  Positions ends;
   /// Pays for the messages delivered.
   Budget budget;
 };
@@ -48,6 +51,8 @@ class Broker {
 
   /// Returns once the topic can be used. Nothing if it was there already, which leaves it alone.
   virtual std::optional<CreatedTopic> create_topic(const TopicSpec& spec, Call& call) = 0;
+
+  virtual Groups& groups() = 0;
 };
 
 }  // namespace streammill

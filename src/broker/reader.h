@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -70,6 +71,13 @@ class Reader {
 
   /// The position of the message that users know by `offset`. Throws if it is not in range.
   virtual Position position_of(PartitionId partition, std::string_view offset) = 0;
+
+  [[nodiscard]] virtual Position end_of(PartitionId partition) const = 0;
+
+  /// Why reading cannot go on from a stored position, such as "offset 2, but it runs from offset
+  /// 6 to its end at 10". Nothing if it can.
+  [[nodiscard]] virtual std::optional<std::string> gap_at(PartitionId partition,
+                                                          const Position& position) const = 0;
 
   /// The position just after a message that this reader delivered.
   [[nodiscard]] virtual Position position_after(const Message& message) const = 0;

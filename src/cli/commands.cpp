@@ -11,9 +11,11 @@ Command root_command() {
       .subcommands =
           {
               read_command,
+              sql_command,
               write_command,
               topics_command,
               describe_command,
+              groups_command,
               create_topic_command,
               demo_command,
           },

@@ -8,6 +8,8 @@ namespace streammill::cli {
 Command root_command();
 
 Command read_command();
+Command sql_command();
+Command groups_command();
 Command write_command();
 Command topics_command();
 Command describe_command();

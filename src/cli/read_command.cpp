@@ -24,12 +24,12 @@ std::shared_ptr<arrow::Table> with_bytes_named(const arrow::Table& table) {
   return unwrap(table.RenameColumns(names));
 }
 
-ReadResult read_whole(const Invocation& invocation, ReadOptions options) {
+ReadResult read_whole(Client& client, const Invocation& invocation, ReadOptions options) {
   Call call = invocation.call();
   ProgressLine progress("Reading " + options.selection.topic);
   options.on_progress = progress.callback();
   try {
-    return Client(invocation.argument("PROFILE")).read(options, call);
+    return client.read(options, call);
   } catch (const IncompleteRead& error) {
     throw Error(error.code(), fmt("{} Nothing was output.", error.what()));
   }
@@ -39,17 +39,19 @@ int run(const Invocation& invocation) {
   ReadOptions options = read_options_from(invocation);
   options.selection.topic = invocation.argument("TOPIC");
   options.selection.limit = limit_from(invocation);
+  options.group = GroupOptions::parse(invocation.value("--group-id"),
+                                      invocation.value("--on-gap").value_or("fail"));
   Output output(invocation);
 
-  const ReadResult result = read_whole(invocation, options);
+  Client client(invocation.argument("PROFILE"));
+  const ReadResult result = read_whole(client, invocation, options);
   const bool as_text = output.format() != OutputFormat::parquet;
-  try {
-    output.write(*(as_text ? with_bytes_named(*result.table) : result.table));
-  } catch (const ClosedPipe&) {
-    warn(result.warning);
-    throw;
+  output.write_and_warn(*(as_text ? with_bytes_named(*result.table) : result.table),
+                        result.warning);
+  if (result.commit) {
+    Call call = invocation.call();
+    client.commit(*result.commit, call);
   }
-  warn(result.warning);
   if (!invocation.has("--limit") && result.table->num_rows() == options.selection.limit) {
     note(fmt("note: stopped at the default of {}. --limit all reads everything.",
              counted(result.table->num_rows(), "row")));
@@ -64,14 +66,21 @@ Command read_command() {
       .name = "read",
       .summary = "Show a topic's messages as a table, or save them",
       .details =
-          "Gives the newest messages first, unless --offset says otherwise. It joins no "
-          "group, commits nothing and creates nothing.",
+          "Gives the newest messages first, unless --offset says otherwise. Without "
+          "--group-id it joins nothing, commits nothing and creates nothing.",
       .examples = {"streammill read kafka://localhost:9092 orders --limit 20",
                    "streammill read prod orders --since 10m --columns order_id,amount",
                    "streammill read prod orders --limit 5 | jq .customer",
                    "streammill read prod orders --offset earliest -n all --file orders.parquet"},
       .positionals = {profile_positional(), topic_positional()},
-      .options = with_output_options(with_selection_options({limit_option()})),
+      .options = with_output_options(with_selection_options(
+          {limit_option(),
+           {.name = "--group-id",
+            .value = "GROUP",
+            .help = "Go on from where this group stopped, and move it once the rows are output"},
+           {.name = "--on-gap",
+            .value = "fail|skip",
+            .help = "What to do if retention has passed the group. Default: fail"}})),
       .run = run,
   };
 }

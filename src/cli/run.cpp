@@ -77,7 +77,8 @@ int run(std::span<const std::string> words) {
     return exit_code::success;
   } catch (const Error& error) {
     if (stop.stop_requested()) return interrupted_exit_code();
-    const bool misused = error.code() == ErrorCode::invalid_argument;
+    const bool misused =
+        error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::invalid_query;
     return fail(error.what(), misused ? exit_code::usage : exit_code::failure);
   } catch (const std::bad_alloc&) {
     return fail("out of memory. Ask for fewer rows or columns.", exit_code::failure);

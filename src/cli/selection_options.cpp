@@ -61,6 +61,9 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
         .value = "A,B",
         .help = "Only these fields of the payload",
         .repeatable = true},
+       {.name = "--where",
+        .value = "SQL",
+        .help = "Only the messages that meet a condition, as in \"amount > 100\""},
        {.name = "--format", .value = "FORMAT", .help = "Of values: auto, json, text or bytes"},
        {.name = "--key-format", .value = "FORMAT", .help = "Of keys: auto, json, text or bytes"},
        {.name = "--max-memory",
@@ -88,7 +91,8 @@ ReadOptions read_options_from(const Invocation& invocation) {
       .selection = {.offset = StartOffset::parse(invocation.value("--offset").value_or("latest")),
                     .since = parsed(invocation, "--since", time),
                     .until = parsed(invocation, "--until", time),
-                    .partitions = partitions_from(invocation)},
+                    .partitions = partitions_from(invocation),
+                    .where = invocation.value("--where")},
       .decode = {.format = format("--format"), .key_format = format("--key-format")},
       .max_memory_bytes = parsed(invocation, "--max-memory", parse_bytes)};
   if (invocation.has("--columns")) options.decode.columns = invocation.items("--columns");

@@ -58,13 +58,14 @@ ArrayData Strings::finish(const DataType& type, std::size_t length, Flags nulls)
 }
 
 void SparseStrings::pad_to(std::size_t length) {
+  if (strings_.length() == length) return;
   nulls_.set(strings_.length(), length);
   strings_.offsets.pad_to(length);
 }
 
 ArrayData SparseStrings::finish(const DataType& type, std::size_t length) {
   if (empty()) return null_array(type, length);
-  if (strings_.length() < length) pad_to(length);
+  pad_to(length);
   return strings_.finish(type, length, std::move(nulls_));
 }
 

@@ -72,6 +72,11 @@ struct Strings {
     bytes.append(text);
     end_value();
   }
+  /// For text in a message or a parser, both of which are padded.
+  void append_padded(std::string_view text) {
+    bytes.append_padded(text);
+    end_value();
+  }
   /// Ends a value that was written to `bytes` directly.
   void end_value() { offsets.push(bytes.size()); }
 
@@ -88,7 +93,8 @@ struct Strings {
   Bytes bytes;
 };
 
-/// Strings at chosen rows, and nulls between them.
+/// Strings at chosen rows, and nulls between them. The strings must be parts of messages, or
+/// else be given to set_own.
 class SparseStrings {
  public:
   explicit SparseStrings(const Budget& budget) : strings_(budget), nulls_(budget) {}
@@ -96,6 +102,10 @@ class SparseStrings {
   void set(std::size_t row, std::string_view text) {
     if (strings_.length() < row) [[unlikely]]
       pad_to(row);
+    strings_.append_padded(text);
+  }
+  void set_own(std::size_t row, std::string_view text) {
+    pad_to(row);
     strings_.append(text);
   }
   [[nodiscard]] bool empty() const { return strings_.length() == 0; }

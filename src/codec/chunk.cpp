@@ -3,31 +3,29 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/text.h"
+#include "codec/json/misfit.h"
 #include "codec/json/parser.h"
+#include "schema/declared.h"
 #include "schema/names.h"
 
 namespace streammill {
 namespace {
 
 json::Fields::KeyFilter key_filter(const DecodeOptions& options) {
-  if (!options.columns) return nullptr;
-  return [wanted = std::unordered_set(options.columns->begin(), options.columns->end())](
-             std::string_view key) {
+  const bool by_query = options.query && !options.query->everything;
+  if (!options.columns && !options.declared && !by_query) return nullptr;
+  return [&options](std::string_view key) {
+    const auto among = [](const std::vector<std::string>& names, std::string_view name) {
+      return std::ranges::find(names, name) != names.end();
+    };
     // People choose a field by its column's name, which may have a suffix.
-    return wanted.contains(distinct_names({std::string(key)}, {.avoid_metadata = true}).front());
+    const std::string column = distinct_names({std::string(key)}, {.avoid_metadata = true}).front();
+    return (!options.columns || among(*options.columns, column)) &&
+           (!options.declared || among(options.declared->shape.names, key)) &&
+           (!options.query || options.query->may_use_key(key));
   };
-}
-
-std::string_view kind_of(const json::Element& value) {
-  if (value.is_array()) return "an array";
-  if (value.is_bool()) return "a boolean";
-  if (value.is_null()) return "null";
-  const bool is_text =
-      value.is_string() && !json::special_number(value.get_string().value_unsafe());
-  return is_text ? "a string" : "a number";
 }
 
 /// Turns each message's value into its payload fields, or else keeps it as it came.
@@ -35,6 +33,7 @@ class ValueDecoder {
  public:
   ValueDecoder(const DecodeOptions& options, const Budget& budget, Chunk& chunk)
       : format_(options.format),
+        declared_(options.declared.get()),
         chunk_(&chunk),
         values_(budget),
         errors_(budget),
@@ -57,7 +56,11 @@ class ValueDecoder {
       fail(row, message, *value, json::explain(parsed.error()));
     } else if (!parsed.value_unsafe().is_object()) {
       fail(row, message, *value,
-           fmt("the JSON is {}, not an object", kind_of(parsed.value_unsafe())));
+           fmt("the JSON is {}, not an object", json::kind_of(parsed.value_unsafe())));
+    } else if (const auto reason = declared_ != nullptr
+                                       ? json::misfit(parsed.value_unsafe(), declared_->shape)
+                                       : std::nullopt) {
+      fail(row, message, *value, *reason);
     } else if (!chunk_->payload->set(row, parsed.value_unsafe())) {
       throw_too_many_columns();
     }
@@ -89,13 +92,14 @@ class ValueDecoder {
   void fail(std::size_t row, const Message& message, std::string_view value,
             const std::string& reason) {
     keep(row, value);
-    errors_.set(row, reason);
+    errors_.set_own(row, reason);
     if (chunk_->findings.failures++ > 0) return;
     chunk_->findings.first_failure =
         fmt("partition {}, offset {}: {}", message.partition, message.offset, reason);
   }
 
   Format format_;
+  const DeclaredSchema* declared_;
   Chunk* chunk_;
   json::Parser parser_;
   SparseStrings values_;
@@ -119,15 +123,26 @@ void Findings::include(const Findings& later) {
   binary_headers += later.binary_headers;
 }
 
+std::string Findings::absent_field(std::string_view name) const {
+  return fmt("No message read has a top-level field {}, so it is taken as null.{}", in_quotes(name),
+             did_you_mean(name, skipped_keys));
+}
+
 Chunk Chunk::decode(std::string_view topic, std::span<const Message> messages,
                     const DecodeOptions& options, const Budget& budget) {
-  Chunk chunk{.findings = {.rows = static_cast<std::int64_t>(messages.size())},
-              .envelope = Envelope::decode(topic, messages, options.key_format, budget)};
+  constexpr std::size_t ahead = 4;
+  Chunk chunk{.findings = {.rows = static_cast<std::int64_t>(messages.size())}};
+  EnvelopeBuilder envelope(options, budget);
+  ValueDecoder values(options, budget, chunk);
+  for (std::size_t row = 0; row < messages.size(); ++row) {
+    if (row + ahead < messages.size()) messages[row + ahead].prefetch();
+    values.decode(row, messages[row]);
+    envelope.set(row, messages[row]);
+  }
+  values.finish(messages.size());
+  chunk.envelope = envelope.finish(topic, messages);
   chunk.findings.binary_keys = chunk.envelope.binary_keys;
   chunk.findings.binary_headers = chunk.envelope.binary_headers;
-  ValueDecoder values(options, budget, chunk);
-  for (std::size_t row = 0; row < messages.size(); ++row) values.decode(row, messages[row]);
-  values.finish(messages.size());
   return chunk;
 }
 

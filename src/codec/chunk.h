@@ -34,14 +34,20 @@ struct Findings {
 
   /// Adds the findings of the messages that come next.
   void include(const Findings& later);
+
+  /// The warning for a field that was asked for and never seen.
+  [[nodiscard]] std::string absent_field(std::string_view name) const;
 };
 
 /// Decoded rows whose types are not final until every other chunk is known. Row i is message i,
 /// failures included. Owns its memory.
 struct Chunk {
-  /// Thread-safe. A message that will not decode is no error; a passed limit is.
+  /// Thread-safe. `options` must outlive the chunk. A message that will not decode is no error; a
+  /// passed limit is.
   static Chunk decode(std::string_view topic, std::span<const Message> messages,
                       const DecodeOptions& options, const Budget& budget);
+
+  [[nodiscard]] std::size_t rows() const { return static_cast<std::size_t>(findings.rows); }
 
   Findings findings;
   Envelope envelope;

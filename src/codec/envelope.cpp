@@ -26,9 +26,10 @@ const DataType& headers_type() {
 }
 
 ArrayData repeated(std::string_view text, std::size_t rows, const Budget& budget) {
+  const std::string padded = std::string(text).append(Bytes::wide_load, '\0');
   Strings strings(budget);
   strings.bytes.reserve(text.size() * rows);
-  for (std::size_t row = 0; row < rows; ++row) strings.append(text);
+  for (std::size_t row = 0; row < rows; ++row) strings.append_padded({padded.data(), text.size()});
   return strings.finish(arrow::utf8(), rows, Flags(budget));
 }
 
@@ -49,51 +50,12 @@ ArrayData timestamps(std::span<const Message> messages, const Budget& budget) {
   return numbers(timestamp_type(), messages, &Message::timestamp_ms, std::move(nulls), budget);
 }
 
-class HeadersBuilder {
- public:
-  explicit HeadersBuilder(const Budget& budget)
-      : nulls_(budget), ends_(budget), names_(budget), values_(budget), budget_(budget) {}
-
-  /// Returns whether every header was UTF-8. Other values are null unless `raw`.
-  bool set(std::size_t row, const Message& message, bool raw) {
-    pad_to(row);
-    bool all_text = true;
-    message.for_each_header([&](const Header& header) {
-      const bool text_name = is_utf8(header.name);
-      const bool text_value = !header.value || is_utf8(*header.value);
-      if (header.value && (text_value || raw)) values_.set(names_.length(), *header.value);
-      if (text_name) {
-        names_.append(header.name);
-      } else {
-        names_.append(printable(header.name));
-      }
-      all_text = all_text && text_name && text_value;
-    });
-    ends_.push(names_.length());
-    return all_text;
-  }
-
-  ArrayData finish(const DataType& type, std::size_t rows) {
-    pad_to(rows);
-    const std::size_t count = names_.length();
-    return make_map(type, rows, std::move(nulls_), std::move(ends_),
-                    names_.finish(arrow::utf8(), count, Flags(budget_)),
-                    values_.finish(static_cast<const arrow::MapType&>(*type).item_type(), count));
-  }
-
- private:
-  void pad_to(std::size_t rows) {
-    if (ends_.length() == rows) return;
-    nulls_.set(ends_.length(), rows);
-    ends_.pad_to(rows);
-  }
-
-  Flags nulls_;
-  Offsets ends_;
-  Strings names_;
-  SparseStrings values_;
-  Budget budget_;
-};
+/// Most keys and headers are short ASCII, for which a call would cost more than the check.
+bool is_text(std::string_view bytes) {
+  unsigned seen = 0;
+  for (const char byte : bytes) seen |= static_cast<unsigned char>(byte);
+  return seen < 0x80 || is_utf8(bytes);
+}
 
 }  // namespace
 
@@ -108,39 +70,80 @@ arrow::FieldVector Envelope::fields(Format key_format) {
 
 DataType Envelope::header_bytes_type() { return arrow::map(arrow::utf8(), arrow::binary()); }
 
-Envelope Envelope::decode(std::string_view topic, std::span<const Message> messages,
-                          Format key_format, const Budget& budget) {
-  Envelope envelope;
-  SparseStrings keys(budget);
-  SparseStrings raw_keys(budget);
-  HeadersBuilder headers(budget);
-  HeadersBuilder raw_headers(budget);
+bool EnvelopeBuilder::Headers::set(std::size_t row, const Message& message, bool raw) {
+  pad_to(row);
+  bool all_text = true;
+  message.for_each_header([&](const Header& header) {
+    const bool text_name = is_text(header.name);
+    const bool text_value = !header.value || is_text(*header.value);
+    if (header.value && (text_value || raw)) values_.set(names_.length(), *header.value);
+    if (text_name) {
+      names_.append_padded(header.name);
+    } else {
+      names_.append(printable(header.name));
+    }
+    all_text = all_text && text_name && text_value;
+  });
+  ends_.push(names_.length());
+  return all_text;
+}
+
+ArrayData EnvelopeBuilder::Headers::finish(const DataType& type, std::size_t rows) {
+  pad_to(rows);
+  const std::size_t count = names_.length();
+  return make_map(type, rows, std::move(nulls_), std::move(ends_),
+                  names_.finish(arrow::utf8(), count, Flags(budget_)),
+                  values_.finish(static_cast<const arrow::MapType&>(*type).item_type(), count));
+}
+
+void EnvelopeBuilder::Headers::pad_to(std::size_t rows) {
+  if (ends_.length() == rows) return;
+  nulls_.set(ends_.length(), rows);
+  ends_.pad_to(rows);
+}
+
+EnvelopeBuilder::EnvelopeBuilder(const DecodeOptions& options, const Budget& budget)
+    : options_(&options),
+      budget_(budget),
+      wants_keys_(options.wants_metadata(meta::key) || options.wants_metadata(meta::key_bytes)),
+      wants_headers_(options.wants_metadata(meta::headers) ||
+                     options.wants_metadata(meta::headers_bytes)),
+      keys_(budget),
+      raw_keys_(budget),
+      headers_(budget),
+      raw_headers_(budget) {}
+
+void EnvelopeBuilder::set(std::size_t row, const Message& message) {
+  if (const auto key = message.key(); key && wants_keys_) {
+    const bool fits = options_->key_format == Format::bytes || is_text(*key);
+    (fits ? keys_ : raw_keys_).set(row, *key);
+    if (!fits) ++envelope_.binary_keys;
+  }
+  if (wants_headers_ && !headers_.set(row, message, false)) {
+    raw_headers_.set(row, message, true);
+    ++envelope_.binary_headers;
+  }
+}
+
+Envelope EnvelopeBuilder::finish(std::string_view topic, std::span<const Message> messages) {
   const std::size_t rows = messages.size();
-  for (std::size_t row = 0; row < rows; ++row) {
-    const Message& message = messages[row];
-    if (const auto key = message.key()) {
-      const bool fits = key_format == Format::bytes || is_utf8(*key);
-      (fits ? keys : raw_keys).set(row, *key);
-      if (!fits) ++envelope.binary_keys;
-    }
-    if (!headers.set(row, message, false)) {
-      raw_headers.set(row, message, true);
-      ++envelope.binary_headers;
-    }
-  }
-  envelope.columns = {
-      repeated(topic, rows, budget),
-      numbers(arrow::int32(), messages, &Message::partition, Flags(budget), budget),
-      numbers(arrow::int64(), messages, &Message::offset, Flags(budget), budget),
-      timestamps(messages, budget),
-      keys.finish(key_type(key_format), rows),
-      headers.finish(headers_type(), rows),
+  const auto add = [this](std::string_view name, const auto& make) {
+    envelope_.columns.push_back(options_->wants_metadata(name) ? make() : nullptr);
   };
-  if (envelope.binary_keys > 0) envelope.key_bytes = raw_keys.finish(arrow::binary(), rows);
-  if (envelope.binary_headers > 0) {
-    envelope.headers_bytes = raw_headers.finish(header_bytes_type(), rows);
+  add(meta::topic, [&] { return repeated(topic, rows, budget_); });
+  add(meta::partition, [&] {
+    return numbers(arrow::int32(), messages, &Message::partition, Flags(budget_), budget_);
+  });
+  add(meta::offset,
+      [&] { return numbers(arrow::int64(), messages, &Message::offset, Flags(budget_), budget_); });
+  add(meta::timestamp, [&] { return timestamps(messages, budget_); });
+  add(meta::key, [&] { return keys_.finish(key_type(options_->key_format), rows); });
+  add(meta::headers, [&] { return headers_.finish(headers_type(), rows); });
+  if (envelope_.binary_keys > 0) envelope_.key_bytes = raw_keys_.finish(arrow::binary(), rows);
+  if (envelope_.binary_headers > 0) {
+    envelope_.headers_bytes = raw_headers_.finish(Envelope::header_bytes_type(), rows);
   }
-  return envelope;
+  return std::move(envelope_);
 }
 
 }  // namespace streammill

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "codec/builders.h"
-#include "codec/format.h"
+#include "codec/decode_options.h"
 #include "message/message.h"
 
 namespace streammill {
@@ -17,16 +17,54 @@ struct Envelope {
   static arrow::FieldVector fields(Format key_format);
   static DataType header_bytes_type();
 
-  static Envelope decode(std::string_view topic, std::span<const Message> messages,
-                         Format key_format, const Budget& budget);
-
-  /// One for each of fields().
+  /// One for each of fields(). Null for those that a query does not use.
   std::vector<ArrayData> columns;
   /// Null unless some row needs them.
   ArrayData key_bytes;
   ArrayData headers_bytes;
   std::int64_t binary_keys = 0;
   std::int64_t binary_headers = 0;
+};
+
+class EnvelopeBuilder {
+ public:
+  /// `options` must outlive the builder.
+  EnvelopeBuilder(const DecodeOptions& options, const Budget& budget);
+
+  void set(std::size_t row, const Message& message);
+
+  /// `messages` are those that were set.
+  Envelope finish(std::string_view topic, std::span<const Message> messages);
+
+ private:
+  class Headers {
+   public:
+    explicit Headers(const Budget& budget)
+        : nulls_(budget), ends_(budget), names_(budget), values_(budget), budget_(budget) {}
+
+    /// Returns whether every header was UTF-8. Other values are null unless `raw`.
+    bool set(std::size_t row, const Message& message, bool raw);
+    ArrayData finish(const DataType& type, std::size_t rows);
+
+   private:
+    void pad_to(std::size_t rows);
+
+    Flags nulls_;
+    Offsets ends_;
+    Strings names_;
+    SparseStrings values_;
+    Budget budget_;
+  };
+
+  const DecodeOptions* options_;
+  Budget budget_;
+  bool wants_keys_;
+  bool wants_headers_;
+  Envelope envelope_;
+  SparseStrings keys_;
+  SparseStrings raw_keys_;
+  Headers headers_;
+  Headers raw_headers_;
 };
 
 }  // namespace streammill

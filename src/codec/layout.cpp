@@ -1,5 +1,7 @@
 #include "codec/layout.h"
 
+#include <arrow/compute/cast.h>
+#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -8,6 +10,7 @@
 
 #include "base/text.h"
 #include "schema/arrow_types.h"
+#include "schema/declared.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -39,64 +42,97 @@ std::string unusual_rows(const Findings& found, Format format) {
                           : "");
 }
 
+ArrayData cast(const ArrayData& values, const arrow::Field& field) {
+  if (values->type->Equals(field.type())) return values;
+  const auto result = arrow::compute::Cast(values, field.type());
+  if (result.ok()) return result->array();
+  throw Error(ErrorCode::invalid_argument,
+              fmt("a value of {} cannot become {} ({}). Give it a wider type in schema.",
+                  in_quotes(field.name()), printable(field.type()->ToString()),
+                  printable(result.status().message())));
+}
+
 }  // namespace
 
 Layout::Layout(Findings findings, const DecodeOptions& options) {
   if (std::string rows = unusual_rows(findings, options.format); !rows.empty()) {
     warnings_.push_back(std::move(rows));
   }
-  for (auto& field : Envelope::fields(options.key_format)) {
-    add(std::move(field),
-        [i = fields_.size()](Chunk& chunk, const DataType&) { return chunk.envelope.columns[i]; });
+  const arrow::FieldVector envelope = Envelope::fields(options.key_format);
+  for (std::size_t i = 0; i < envelope.size(); ++i) {
+    if (!options.wants_metadata(envelope[i]->name())) continue;
+    columns_.push_back({envelope[i], [i](Chunk& chunk) { return chunk.envelope.columns[i]; }});
   }
-  add_payload(findings, options);
-  add_occasional(findings, options.format);
-  schema_ = arrow::schema(fields_);
+  add_payload(options.declared ? declared_columns(*options.declared)
+                               : inferred_columns(findings.payload, options.query.has_value()),
+              findings, options);
+  add_occasional(findings, options);
+  arrow::FieldVector fields;
+  for (const Column& column : columns_) fields.push_back(column.field);
+  schema_ = arrow::schema(fields);
 }
 
-void Layout::add(std::shared_ptr<arrow::Field> field, Source source) {
-  fields_.push_back(std::move(field));
-  sources_.push_back(std::move(source));
+std::vector<Layout::Column> Layout::inferred_columns(Shape& payload, bool for_sql) {
+  settle(payload, for_sql);
+  std::vector<Column> columns;
+  for (std::string& name :
+       distinct_names(payload.names, {.avoid_metadata = true, .ignore_case = for_sql})) {
+    const std::size_t i = columns.size();
+    auto field = to_field(std::move(name), payload.children[i], {.ignore_case = for_sql});
+    columns.push_back({field, [key = payload.names[i], shape = std::move(payload.children[i]),
+                               type = field->type()](Chunk& chunk) {
+                         return chunk.payload->finish(key, chunk.rows(), shape, type);
+                       }});
+  }
+  return columns;
 }
 
-void Layout::add_payload(Findings& findings, const DecodeOptions& options) {
-  Shape& payload = findings.payload;
-  settle(payload);
-  const std::vector<std::string> names = distinct_names(payload.names, {.avoid_metadata = true});
-  const auto add_field = [&](std::size_t i) {
-    auto field = to_field(names[i], payload.children[i]);
-    add(std::move(field), [key = payload.names[i], shape = std::move(payload.children[i])](
-                              Chunk& chunk, const DataType& type) {
-      return chunk.payload->finish(key, static_cast<std::size_t>(chunk.findings.rows), shape, type);
+std::vector<Layout::Column> Layout::declared_columns(const DeclaredSchema& declared) {
+  std::vector<Column> columns;
+  for (const auto& field : declared.fields) {
+    const Shape& shape = declared.shape.children[columns.size()];
+    columns.push_back(
+        {field, [field, shape, type = to_field("", shape)->type()](Chunk& chunk) {
+           return cast(chunk.payload->finish(field->name(), chunk.rows(), shape, type), *field);
+         }});
+  }
+  return columns;
+}
+
+void Layout::add_payload(std::vector<Column> payload, const Findings& findings,
+                         const DecodeOptions& options) {
+  if (options.query) {
+    std::erase_if(payload, [&](const Column& column) {
+      return !options.query->may_use(column.field->name());
     });
-  };
+  }
   if (!options.columns) {
-    for (std::size_t i = 0; i < names.size(); ++i) add_field(i);
+    columns_.insert(columns_.end(), payload.begin(), payload.end());
     return;
   }
-  for (auto name = options.columns->begin(); name != options.columns->end(); ++name) {
-    const bool repeated = std::find(options.columns->begin(), name, *name) != name;
-    if (repeated || is_metadata_column(*name)) continue;
-    if (const auto found = std::ranges::find(names, *name); found != names.end()) {
-      add_field(static_cast<std::size_t>(found - names.begin()));
-      continue;
+  const auto name_of = [](const Column& column) { return column.field->name(); };
+  for (const std::string& name : *options.columns) {
+    const bool repeated = std::ranges::find(columns_, name, name_of) != columns_.end();
+    if (repeated || is_metadata_column(name)) continue;
+    if (const auto found = std::ranges::find(payload, name, name_of); found != payload.end()) {
+      columns_.push_back(*found);
+    } else if (!options.query || options.query->may_use(name)) {
+      columns_.push_back({arrow::field(name, arrow::null()), [](Chunk&) { return nullptr; }});
+      if (findings.rows > 0) warnings_.push_back(findings.absent_field(name));
     }
-    add(arrow::field(*name, arrow::null()), [](Chunk&, const DataType&) { return nullptr; });
-    if (findings.rows == 0) continue;
-    warnings_.push_back(fmt("No message read has a top-level field {}, so that column is null.{}",
-                            in_quotes(*name), did_you_mean(*name, findings.skipped_keys)));
   }
 }
 
-void Layout::add_occasional(const Findings& findings, Format format) {
-  const auto add_if = [this](bool needed, std::string_view name, DataType type, auto pick) {
-    if (!needed) return;
-    add(arrow::field(std::string(name), std::move(type)),
-        [pick](Chunk& chunk, const DataType&) { return std::invoke(pick, chunk); });
+void Layout::add_occasional(const Findings& findings, const DecodeOptions& options) {
+  const auto add_if = [&](bool needed, std::string_view name, DataType type, Source source) {
+    // A declared schema must hold whatever rows may come.
+    const bool asked_for = options.query ? options.query->names(name) : options.declared != nullptr;
+    if (!asked_for && !(needed && options.wants_metadata(name))) return;
+    columns_.push_back({arrow::field(std::string(name), std::move(type)), std::move(source)});
   };
-  const bool undecoded = format == Format::text || format == Format::bytes;
+  const bool undecoded = options.format == Format::text || options.format == Format::bytes;
   add_if(undecoded || findings.failures > 0, meta::value,
-         format == Format::bytes ? arrow::binary() : arrow::utf8(), &Chunk::values);
+         options.format == Format::bytes ? arrow::binary() : arrow::utf8(), &Chunk::values);
   add_if(findings.failures > 0, meta::error, arrow::utf8(), &Chunk::errors);
   add_if(findings.tombstones > 0, meta::tombstone, arrow::boolean(), &Chunk::tombstones);
   add_if(findings.binary_keys > 0, meta::key_bytes, arrow::binary(),
@@ -107,15 +143,13 @@ void Layout::add_occasional(const Findings& findings, Format format) {
 }
 
 std::shared_ptr<arrow::RecordBatch> Layout::finish(Chunk chunk) const {
-  const std::int64_t rows = chunk.findings.rows;
-  std::vector<ArrayData> columns;
-  columns.reserve(fields_.size());
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const DataType& type = fields_[i]->type();
-    const ArrayData column = sources_[i](chunk, type);
-    columns.push_back(column ? column : null_array(type, static_cast<std::size_t>(rows)));
+  std::vector<ArrayData> arrays;
+  arrays.reserve(columns_.size());
+  for (const Column& column : columns_) {
+    const ArrayData array = column.source(chunk);
+    arrays.push_back(array ? array : null_array(column.field->type(), chunk.rows()));
   }
-  return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+  return arrow::RecordBatch::Make(schema_, chunk.findings.rows, std::move(arrays));
 }
 
 }  // namespace streammill

@@ -29,14 +29,19 @@ class Layout {
 
  private:
   /// Gives null where the chunk has nothing for the column.
-  using Source = std::function<ArrayData(Chunk&, const DataType&)>;
+  using Source = std::function<ArrayData(Chunk&)>;
+  struct Column {
+    std::shared_ptr<arrow::Field> field;
+    Source source;
+  };
 
-  void add(std::shared_ptr<arrow::Field> field, Source source);
-  void add_payload(Findings& findings, const DecodeOptions& options);
-  void add_occasional(const Findings& findings, Format format);
+  static std::vector<Column> inferred_columns(Shape& payload, bool for_sql);
+  static std::vector<Column> declared_columns(const DeclaredSchema& declared);
+  void add_payload(std::vector<Column> payload, const Findings& findings,
+                   const DecodeOptions& options);
+  void add_occasional(const Findings& findings, const DecodeOptions& options);
 
-  arrow::FieldVector fields_;
-  std::vector<Source> sources_;
+  std::vector<Column> columns_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<std::string> warnings_;
 };

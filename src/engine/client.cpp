@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/connect.h"
+#include "engine/lag_table.h"
+#include "read/query.h"
 
 namespace streammill {
 
@@ -22,6 +24,26 @@ nlohmann::ordered_json Client::describe(const std::string& topic, Call& call) {
 ReadResult Client::read(const ReadOptions& options, Call& call) {
   topic_maker_.await_bootstrap(options.selection.topic, call);
   return streammill::read(*broker_, options, call);
+}
+
+void Client::commit(const GroupCommit& commit, Call& call) {
+  streammill::commit(*broker_, commit, call);
+}
+
+std::unique_ptr<BatchStream> Client::scan(const ReadOptions& options, const Call::Options& call) {
+  Call waiting(call);
+  topic_maker_.await_bootstrap(options.selection.topic, waiting);
+  return std::make_unique<BatchStream>(*broker_, options, call);
+}
+
+ReadResult Client::sql(const std::string& statement, const ReadOptions& options, Call& call) {
+  topic_maker_.await_bootstrap(std::nullopt, call);
+  return query(*broker_, statement, options, call);
+}
+
+std::shared_ptr<arrow::Table> Client::groups(const std::string& topic, Call& call) {
+  topic_maker_.await_bootstrap(topic, call);
+  return lag_table(broker_->groups().lags(topic, call));
 }
 
 WriteResult Client::write(const arrow::Table& table, const WriteOptions& options, Call& call) {

@@ -10,6 +10,7 @@
 #include "engine/topic_maker.h"
 #include "engine/write.h"
 #include "read/read.h"
+#include "read/stream.h"
 
 namespace streammill {
 
@@ -22,6 +23,12 @@ class Client {
   std::vector<std::string> topics(Call& call);
   nlohmann::ordered_json describe(const std::string& topic, Call& call);
   ReadResult read(const ReadOptions& options, Call& call);
+  /// Moves a group past the rows of a read.
+  void commit(const GroupCommit& commit, Call& call);
+  /// The stream must not outlive the client.
+  std::unique_ptr<BatchStream> scan(const ReadOptions& options, const Call::Options& call);
+  ReadResult sql(const std::string& statement, const ReadOptions& options, Call& call);
+  std::shared_ptr<arrow::Table> groups(const std::string& topic, Call& call);
   WriteResult write(const arrow::Table& table, const WriteOptions& options, Call& call);
   /// Nothing if the topic was there already.
   std::optional<CreatedTopic> create_topic(const TopicRequest& request, Call& call);

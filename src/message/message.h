@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -41,6 +42,14 @@ struct Message {
   }
   [[nodiscard]] std::size_t size() const {
     return length(key_size) + length(value_size) + length(headers_size);
+  }
+
+  /// Merged messages lie scattered in memory that another core wrote, so ask for it early.
+  void prefetch() const {
+    constexpr std::size_t cache_line = 64;
+    const std::size_t bytes = std::min(size(), 8 * cache_line);
+    for (std::size_t at = 0; at < bytes + cache_line; at += cache_line)
+      __builtin_prefetch(data + at);
   }
 
   template <class Visitor>

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace streammill {
@@ -15,5 +16,7 @@ struct Position {
 
   auto operator<=>(const Position&) const = default;
 };
+
+using Positions = std::map<PartitionId, Position>;
 
 }  // namespace streammill

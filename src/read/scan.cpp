@@ -6,12 +6,19 @@
 
 namespace streammill {
 
-std::vector<Range> Scan::selected_ranges() {
+Scan::~Scan() {
+  for (const auto& [partition, assigned] : assigned_) meter_->expect(-assigned.still_expected);
+}
+
+std::vector<Range> Scan::selected_ranges(const Positions& resume) {
   std::vector<Range> ranges;
   for (const PartitionId partition : reader_->partitions()) {
     Range& range = ranges.emplace_back(Range{.partition = partition});
     const auto given = selection_->offset.by_partition.find(partition);
-    if (given != selection_->offset.by_partition.end() && lower_case(given->second) != "earliest") {
+    if (resume.contains(partition)) {
+      range.from = resume.at(partition);
+    } else if (given != selection_->offset.by_partition.end() &&
+               lower_case(given->second) != "earliest") {
       range.from = reader_->position_of(partition, given->second);
     }
   }
@@ -37,6 +44,7 @@ RangeStart Scan::assign(const Range& range) {
   assigned_[range.partition] = {.still_expected = start.expected_messages,
                                 .to_end = std::holds_alternative<End>(range.to)};
   meter_->expect(start.expected_messages);
+  if (cursor_ != nullptr) cursor_->began(range.partition, start.position);
   return start;
 }
 
@@ -56,6 +64,7 @@ std::vector<Delivery> Scan::poll() {
     meter_->count(count);
     assigned.still_expected -= count;
     if (selection_->since || selection_->until) keep_selected(delivery, assigned);
+    if (cursor_ != nullptr) cursor_->delivered(delivery);
     if (delivery.done) drop(delivery.partition);
   }
   return deliveries;

@@ -7,6 +7,7 @@
 
 #include "base/call.h"
 #include "broker/reader.h"
+#include "read/cursor.h"
 #include "read/progress.h"
 #include "read/selection.h"
 
@@ -22,9 +23,18 @@ class Scan {
   /// All four must outlive the scan.
   Scan(Reader& reader, const Selection& selection, ProgressMeter& meter, Call& call)
       : reader_(&reader), selection_(&selection), meter_(&meter), call_(&call) {}
+  Scan(const Scan&) = delete;
+  Scan& operator=(const Scan&) = delete;
+  Scan(Scan&&) = delete;
+  Scan& operator=(Scan&&) = delete;
+  ~Scan();
 
   /// For each partition that may hold selected messages, the range from the first to the End.
-  std::vector<Range> selected_ranges();
+  /// Positions in `resume` stand in for the selection's offsets.
+  std::vector<Range> selected_ranges(const Positions& resume = {});
+
+  /// Keeps track of how far each partition has been used, from the next assign on.
+  void track(Cursor& cursor) { cursor_ = &cursor; }
 
   std::vector<std::optional<Position>> locate(const std::vector<TimeQuery>& queries) {
     return reader_->locate(queries, *call_);
@@ -50,6 +60,7 @@ class Scan {
   const Selection* selection_;
   ProgressMeter* meter_;
   Call* call_;
+  Cursor* cursor_ = nullptr;
   std::map<PartitionId, Assigned> assigned_;
 };
 

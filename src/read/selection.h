@@ -32,6 +32,8 @@ struct Selection {
   std::optional<TimePoint> until;  // exclusive
   /// No value means those named in `offset`, or else all.
   std::optional<std::vector<PartitionId>> partitions;
+  /// An SQL condition. `limit` counts the messages that meet it.
+  std::optional<std::string> where;
 
   /// Throws invalid_argument, before any broker is asked.
   void validate() const;

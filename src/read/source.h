@@ -15,8 +15,11 @@ constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
 /// A batch being filled to the size that one decoding task takes.
 struct Page {
   static constexpr std::size_t target_bytes = 2 * mebibyte;
+  static constexpr std::size_t usual_messages = 1024;
 
   void add(const Message& message) {
+    if (batch.messages.capacity() == 0) [[unlikely]]
+      batch.messages.reserve(usual_messages);
     batch.messages.push_back(message);
     bytes += message.size() + sizeof message;
   }

@@ -31,14 +31,15 @@ void sort_fields(Shape& object) {
 }
 
 /// Returns how many fields the shape has.
-std::size_t settle_value(Shape& shape, int levels_left, bool in_map) {
+std::size_t settle_value(Shape& shape, int levels_left, bool in_map, bool for_sql) {
   levels_left -= shape.kind == Kind::map ? 2 : 1;
   if (levels_left < 0 && !shape.children.empty()) shape = {.kind = Kind::json};
+  if (for_sql && shape.kind == Kind::object && shape.names.empty()) shape = {.kind = Kind::json};
   // Under a map, the order first seen would depend on when the object became one.
   if (in_map && shape.kind == Kind::object) sort_fields(shape);
   std::size_t fields = 1;
   for (Shape& child : shape.children) {
-    fields += settle_value(child, levels_left, in_map || shape.kind == Kind::map);
+    fields += settle_value(child, levels_left, in_map || shape.kind == Kind::map, for_sql);
   }
   return fields;
 }
@@ -49,7 +50,7 @@ std::shared_ptr<arrow::DataType> integer_type(const IntegerRange& range) {
   return arrow::decimal128(arrow::Decimal128Type::kMaxPrecision, 0);
 }
 
-std::shared_ptr<arrow::DataType> to_type(const Shape& shape) {
+std::shared_ptr<arrow::DataType> to_type(const Shape& shape, NameRules rules) {
   switch (shape.kind) {
     case Kind::null:
       return arrow::null();
@@ -63,24 +64,25 @@ std::shared_ptr<arrow::DataType> to_type(const Shape& shape) {
     case Kind::json:
       return arrow::utf8();
     case Kind::list:
-      return arrow::list(to_field("item", shape.children.front()));
+      return arrow::list(to_field("item", shape.children.front(), rules));
     case Kind::map:
-      return arrow::map(arrow::utf8(), to_field("value", shape.children.front()));
+      return arrow::map(arrow::utf8(), to_field("value", shape.children.front(), rules));
     case Kind::object:
       break;
   }
   arrow::FieldVector fields;
-  for (std::string& name : distinct_names(shape.names, {})) {
-    fields.push_back(to_field(std::move(name), shape.children[fields.size()]));
+  for (std::string& name : distinct_names(shape.names, rules)) {
+    fields.push_back(to_field(std::move(name), shape.children[fields.size()], rules));
   }
   return arrow::struct_(fields);
 }
 
 }  // namespace
 
-void settle(Shape& row) {
+void settle(Shape& row, bool for_sql) {
   std::size_t fields = 0;
-  for (Shape& column : row.children) fields += settle_value(column, max_arrow_levels, false);
+  for (Shape& column : row.children)
+    fields += settle_value(column, max_arrow_levels, false, for_sql);
   if (fields <= max_fields) return;
   throw Error(ErrorCode::limit_exceeded,
               fmt("the messages have {} fields, nested ones included, and the limit is {}. Choose "
@@ -88,8 +90,8 @@ void settle(Shape& row) {
                   with_commas(static_cast<std::int64_t>(fields)), with_commas(max_fields)));
 }
 
-std::shared_ptr<arrow::Field> to_field(std::string name, const Shape& shape) {
-  auto field = arrow::field(std::move(name), to_type(shape));
+std::shared_ptr<arrow::Field> to_field(std::string name, const Shape& shape, NameRules rules) {
+  auto field = arrow::field(std::move(name), to_type(shape, rules));
   if (shape.kind != Kind::json) return field;
   return field->WithMetadata(arrow::key_value_metadata({std::string(json_text_marker)}, {"true"}));
 }

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include "schema/names.h"
 #include "schema/shape.h"
 
 namespace streammill {
@@ -11,9 +12,10 @@ constexpr std::size_t max_fields = 100'000;
 
 /// Readies a row's shape for Arrow once every message is in it: what is nested deeper than Arrow
 /// can hand to other libraries becomes JSON text. Throws past max_fields.
-void settle(Shape& row);
+/// SQL has no struct without fields, so for it those become JSON text too.
+void settle(Shape& row, bool for_sql);
 
 /// The field for values of a settled shape.
-std::shared_ptr<arrow::Field> to_field(std::string name, const Shape& shape);
+std::shared_ptr<arrow::Field> to_field(std::string name, const Shape& shape, NameRules rules = {});
 
 }  // namespace streammill

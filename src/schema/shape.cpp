@@ -73,6 +73,17 @@ void widen_row(Shape& row, const Shape& other) {
   if (row.names.size() > max_columns) throw_too_many_columns();
 }
 
+bool only_fills_in(const Shape& shape, const Shape& wider) {
+  if (shape.kind == Kind::null) return true;
+  if (shape.kind != wider.kind || shape.integers.beyond_int64 != wider.integers.beyond_int64) {
+    return false;
+  }
+  for (std::size_t i = 0; i < shape.children.size(); ++i) {
+    if (!only_fills_in(shape.children[i], wider.children[i])) return false;
+  }
+  return true;
+}
+
 void throw_too_many_columns() {
   throw Error(ErrorCode::limit_exceeded,
               fmt("the messages have more than {} different top-level fields, which is the limit "

@@ -12,6 +12,9 @@ constexpr std::size_t max_object_keys = 1000;
 /// Top-level fields, which have no such way out.
 constexpr std::size_t max_columns = 10'000;
 
+/// What the widest integer type, a decimal, holds.
+constexpr std::size_t max_integer_digits = 38;
+
 enum class Kind : std::uint8_t {
   null,
   boolean,
@@ -59,6 +62,9 @@ void widen(Shape& shape, const Shape& other);
 
 /// The same for whole rows, whose fields stay columns. Throws past max_columns.
 void widen_row(Shape& row, const Shape& other);
+
+/// Whether `wider` only gives types to what was all nulls in `shape`, or absent from it.
+[[nodiscard]] bool only_fills_in(const Shape& shape, const Shape& wider);
 
 [[noreturn]] void throw_too_many_columns();
 

@@ -1,7 +1,5 @@
 #include "broker/kafka/connection_pool.h"
 
-#include <unistd.h>
-
 namespace streammill::kafka {
 namespace {
 
@@ -20,9 +18,8 @@ ConnectionPool::Lease ConnectionPool::acquire() {
   std::unique_ptr<Connection> connection = take_idle();
   while (connection && met_trouble(*connection)) connection = take_idle();
   if (!connection) connection = std::make_unique<Connection>(options_, role_);
-  return {connection.release(), [this, owner = getpid()](Connection* used) {
-            if (owner == getpid()) give_back(std::unique_ptr<Connection>(used));
-          }};
+  return {connection.release(),
+          [this](Connection* used) { give_back(std::unique_ptr<Connection>(used)); }};
 }
 
 std::unique_ptr<Connection> ConnectionPool::take_idle() {

@@ -5,6 +5,7 @@
 
 #include "broker/kafka/connection_pool.h"
 #include "broker/kafka/create_topic.h"
+#include "broker/kafka/kafka_groups.h"
 #include "broker/kafka/kafka_reader.h"
 #include "broker/kafka/kafka_writer.h"
 #include "broker/kafka/metadata.h"
@@ -66,10 +67,13 @@ class KafkaBroker final : public Broker {
     return kafka::create_topic(*readers_.acquire(), spec, call);
   }
 
+  Groups& groups() override { return *groups_; }
+
  private:
   KafkaOptions options_;
   ConnectionPool readers_;
   Producers producers_;
+  std::unique_ptr<Groups> groups_ = make_groups(readers_);
 };
 
 }  // namespace

@@ -52,6 +52,7 @@ class KafkaReader final : public Reader {
       partitions_.emplace(ids_[i],
                           Partition{.id = ids_[i], .span = spans[i], .batch{options.budget}});
     }
+    for (const auto& [id, end] : options.ends) partitions_.at(id).span.end = to_offset(end);
   }
 
   KafkaReader(const KafkaReader&) = delete;
@@ -60,12 +61,6 @@ class KafkaReader final : public Reader {
   KafkaReader& operator=(KafkaReader&&) = delete;
 
   ~KafkaReader() override {
-    if (owner_ != getpid()) {
-      // The threads that would answer stayed in the parent.
-      std::ignore = topic_.release();
-      std::ignore = queue_.release();
-      return;
-    }
     for (auto& [id, partition] : partitions_) stop_fetching(partition);
   }
 
@@ -79,15 +74,25 @@ class KafkaReader final : public Reader {
                   fmt("{} is not an offset. Give a whole number from 0 up, or 'earliest'.",
                       in_quotes(offset)));
     }
-    const OffsetSpan span = partitions_.at(partition).span;
-    if (number < span.first || number > span.end) {
+    if (const auto gap = gap_at(partition, to_position(number))) {
       throw Error(ErrorCode::offset_out_of_range,
-                  fmt("cannot start {}[{}] at offset {}: it runs from offset {} to its end at {}{}."
-                      " Choose an offset in that range, or 'earliest'.",
-                      name_, partition, number, span.first, span.end,
-                      number < span.first ? ", as older messages were removed" : ""));
+                  fmt("cannot start {}[{}] at {}. Choose an offset in that range, or 'earliest'.",
+                      name_, partition, *gap));
     }
     return to_position(number);
+  }
+
+  [[nodiscard]] Position end_of(PartitionId partition) const override {
+    return to_position(partitions_.at(partition).span.end);
+  }
+
+  [[nodiscard]] std::optional<std::string> gap_at(PartitionId partition,
+                                                  const Position& position) const override {
+    const OffsetSpan span = partitions_.at(partition).span;
+    const std::int64_t offset = to_offset(position);
+    if (offset >= span.first && offset <= span.end) return std::nullopt;
+    return fmt("offset {}: it runs from offset {} to its end at {}{}", offset, span.first, span.end,
+               offset < span.first ? ", as retention or a deletion removed older messages" : "");
   }
 
   [[nodiscard]] Position position_after(const Message& message) const override {
@@ -272,7 +277,6 @@ class KafkaReader final : public Reader {
     if (std::exchange(partition.fetching, false)) rd_kafka_consume_stop(topic_.get(), partition.id);
   }
 
-  pid_t owner_ = getpid();
   ConnectionPool::Lease connection_;
   std::string name_;
   std::vector<PartitionId> ids_;

@@ -100,6 +100,16 @@ void Output::write(const arrow::Table& table) {
   write(batches);
 }
 
+void Output::write_and_warn(const arrow::Table& table, std::string_view warning) {
+  try {
+    write(table);
+  } catch (const ClosedPipe&) {
+    warn(warning);
+    throw;
+  }
+  warn(warning);
+}
+
 void Output::write(arrow::RecordBatchReader& batches) {
   make_writer(batches.schema())->write_all(batches);
   if (file_) file_->commit();

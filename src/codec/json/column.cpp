@@ -14,8 +14,6 @@ namespace {
 
 using simdjson::dom::element_type;
 
-constexpr std::size_t most_decimal_digits = 38;
-
 void write_element(const Element& value, Bytes& out);
 
 void write_list(const Element& list, Bytes& out) {
@@ -80,7 +78,7 @@ void Column::append(const Element& value) {
       if (const auto number = special_number(text)) {
         append_special_number(*number);
       } else if (accepts(Kind::string)) {
-        strings_.append(text);
+        strings_.append_padded(text);
       }
       break;
     }
@@ -137,8 +135,8 @@ void Column::append_integer(std::int64_t value) {
 
 void Column::append_wide_integer(std::string_view digits) {
   const bool negative = digits.starts_with('-');
-  if (!accepts(digits.size() - (negative ? 1 : 0) > most_decimal_digits ? Kind::json
-                                                                        : Kind::integer) ||
+  if (!accepts(digits.size() - (negative ? 1 : 0) > max_integer_digits ? Kind::json
+                                                                       : Kind::integer) ||
       kind_ == Kind::json) {
     return;
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/text.h"
 #include "codec/json/column.h"
 #include "codec/json/fields.h"
 #include "codec/json/forms.h"
@@ -123,6 +124,12 @@ ArrayData Column::finish(const Shape& target, const DataType& type) && {
   if (target.kind == Kind::json) convert_to_json();
   if (target.kind == Kind::floating && kind_ == Kind::integer) convert_to_floating();
   if (target.kind == Kind::map && kind_ == Kind::object) convert_to_map();
+  if (kind_ != target.kind) {  // Only a declared struct can be narrower than its values.
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt("an object has over {} different keys, too many for a struct. Declare it a map.",
+            with_commas(max_object_keys)));
+  }
   numbers_.shrink();
 
   switch (kind_) {

@@ -1,6 +1,7 @@
 #include "codec/json/fields.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "codec/json/forms.h"
@@ -25,23 +26,37 @@ Fields::Fields(const Budget& budget, std::size_t most, bool keeps_order, KeyFilt
       orders_(budget),
       row_orders_(budget) {}
 
+Fields::KeyPattern::KeyPattern(std::string_view key) : size(key.size()) {
+  key.copy(reinterpret_cast<char*>(bytes.data()), width);
+  std::memset(mask.data(), 0xFF, std::min(size, width));
+}
+
+bool Fields::KeyPattern::matches(std::string_view padded_key) const {
+  std::array<std::uint64_t, 2> given{};
+  std::memcpy(given.data(), std::to_address(padded_key.begin()), width);
+  return (((given[0] & mask[0]) ^ bytes[0]) | ((given[1] & mask[1]) ^ bytes[1]) |
+          (size ^ padded_key.size())) == 0;
+}
+
 bool Fields::set(std::size_t row, const Element& object) {
   const simdjson::dom::object entries = object.get_object().value_unsafe();
   // Keys first: a repeated key or one too many must be known before any value is stored.
-  entries_.clear();
-  order_.assign(1, 0);
+  std::size_t count = 0;
+  bool as_before = true;
   Field** predicted = &first_;
-  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+  for (auto entry = entries.begin(); entry != entries.end(); ++entry, ++count) {
+    const std::string_view key = entry.key();
     Field* field = *predicted;
-    if (field == nullptr || field->key != entry.key()) [[unlikely]] {
-      field = find(entry.key());
+    if (field == nullptr || !field->pattern.matches(key) ||
+        (key.size() > KeyPattern::width && field->key != key)) [[unlikely]] {
+      field = find(key);
       if (field == nullptr) return false;
       if (field != &others_) *predicted = field;
     }
-    if (field->row != row) order_.push_back(field->index);
-    field->row = row;
-    field->place = entries_.size();
-    entries_.push_back(field);
+    field->place = count;
+    if (count == entries_.size()) [[unlikely]]
+      entries_.push_back(nullptr);
+    as_before = std::exchange(entries_[count], field) == field && as_before;
     predicted = &field->next;
   }
   std::size_t place = 0;
@@ -51,7 +66,13 @@ bool Fields::set(std::size_t row, const Element& object) {
     field.column.pad_to(row);
     field.column.append(entry.value());
   }
-  if (keeps_order_) record_order(row);
+  if (!keeps_order_) return true;
+  if (std::exchange(entry_count_, count) != count || !as_before) choose_order();
+  // Rows that all have the first order, as most do, need no entry.
+  if (order_begin_ != 0) {
+    row_orders_.fill((row * sizeof order_begin_) - row_orders_.size(), 0);
+    row_orders_.push(order_begin_);
+  }
   return true;
 }
 
@@ -72,20 +93,23 @@ Fields::Field* Fields::find(std::string_view key) {
   return field.get();
 }
 
-void Fields::record_order(std::size_t row) {
-  order_.front() = static_cast<Index>(order_.size() - 1);
+void Fields::choose_order() {
+  ++orders_chosen_;
+  order_.assign(1, 0);
   std::size_t hash = 0;
-  for (const Index index : order_) hash = (hash * 31) + index;
+  for (Field* field : std::span(entries_).first(entry_count_)) {
+    if (std::exchange(field->last_order, orders_chosen_) == orders_chosen_) continue;
+    order_.push_back(field->index);
+    hash = (hash * 31) + field->index + 1;
+  }
+  order_.front() = static_cast<Index>(order_.size() - 1);
   std::uint32_t& begin = recent_orders_.at(hash % recent_orders_.size());
   const std::span<const Index> known = orders_.as<Index>().subspan(begin);
   if (known.size() < order_.size() || !std::ranges::equal(known.first(order_.size()), order_)) {
     begin = static_cast<std::uint32_t>(orders_.as<Index>().size());
     for (const Index index : order_) orders_.push(index);
   }
-  // Rows that all have the first order, as most do, need no entry.
-  if (begin == 0) return;
-  row_orders_.fill((row * sizeof begin) - row_orders_.size(), 0);
-  row_orders_.push(begin);
+  order_begin_ = begin;
 }
 
 void Fields::shrink() {

@@ -48,15 +48,28 @@ class Fields {
  private:
   using Index = std::uint16_t;
 
+  /// A key's length and first bytes, to be compared with one in a parser's padded buffer.
+  struct KeyPattern {
+    static constexpr std::size_t width = 16;
+
+    explicit KeyPattern(std::string_view key);
+    [[nodiscard]] bool matches(std::string_view padded_key) const;
+
+    std::size_t size;
+    std::array<std::uint64_t, 2> bytes{};
+    std::array<std::uint64_t, 2> mask{};
+  };
+
   struct Field {
     std::string key;
+    KeyPattern pattern = KeyPattern(key);
     Index index = 0;
     bool skipped = false;
     /// The field that came next last time, which spares nearly every look-up.
     Field* next = nullptr;
-    /// The last object that had this key, and where in it.
-    std::size_t row = SIZE_MAX;
+    /// Where this key last came in the object in hand.
     std::size_t place = 0;
+    std::size_t last_order = 0;
     Column column;
   };
 
@@ -64,7 +77,7 @@ class Fields {
   static constexpr std::size_t field_overhead = 2 * sizeof(Field);
 
   Field* find(std::string_view key);
-  void record_order(std::size_t row);
+  void choose_order();
 
   Budget budget_;
   std::size_t most_;
@@ -78,11 +91,14 @@ class Fields {
   Field others_;
   /// The field of each entry of the object in hand.
   std::vector<Field*> entries_;
+  std::size_t entry_count_ = SIZE_MAX;
 
   /// Each distinct order of keys, as a count and then indexes, and where each row's begins.
   Bytes orders_;
   Bytes row_orders_;
   std::vector<Index> order_;
+  std::uint32_t order_begin_ = 0;
+  std::size_t orders_chosen_ = 0;
   std::array<std::uint32_t, 32> recent_orders_{};
 };
 

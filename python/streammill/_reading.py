@@ -1,0 +1,305 @@
+"""The client's ways to turn messages into rows."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
+
+from streammill import _core
+from streammill._arguments import (
+    Format,
+    Offset,
+    Seconds,
+    Selection,
+    Time,
+    optional_text,
+    read_options,
+    refuse,
+    seconds,
+    text,
+)
+from streammill._frames import FrameKind, check_frame_kind, to_frame, to_reader
+from streammill._notices import progress_line, warn
+from streammill.errors import BrokerTimeoutError, BrokerUnreachableError, IncompleteReadError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+OnGap: TypeAlias = Literal["fail", "skip"]
+
+
+class _GroupKeywords(Selection, total=False):
+    group_id: str | None
+    on_gap: OnGap
+
+
+def _carrying(error: IncompleteReadError, rows: Any) -> IncompleteReadError:
+    error.partial = rows
+    error.add_note("The rows that arrived are in this error's `partial`.")
+    return error
+
+
+class Reading:
+    """The reading half of StreamClient."""
+
+    _engine: _core.Client
+
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["pandas"] = ...,
+        **keywords: Unpack[_GroupKeywords],
+    ) -> pd.DataFrame: ...
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["polars"],
+        **keywords: Unpack[_GroupKeywords],
+    ) -> pl.DataFrame: ...
+    @overload
+    def read(
+        self,
+        topic: str,
+        limit: int | None = ...,
+        *,
+        frame: Literal["arrow"],
+        **keywords: Unpack[_GroupKeywords],
+    ) -> pa.Table: ...
+    def read(  # type: ignore[misc]  # Spelled out for help() and completion.
+        self,
+        topic: str,
+        limit: int | None = 1000,
+        *,
+        offset: Offset = "latest",
+        since: Time | None = None,
+        until: Time | None = None,
+        partitions: int | Iterable[int] | None = None,
+        columns: str | Iterable[str] | None = None,
+        where: str | None = None,
+        group_id: str | None = None,
+        on_gap: OnGap = "fail",
+        format: Format = "auto",
+        key_format: Format = "auto",
+        frame: FrameKind = "pandas",
+        timeout: Seconds | None = None,
+        max_memory: int | str | None = None,
+        progress: bool | None = None,
+    ) -> Any:
+        """Return a topic's messages as a frame, one row each.
+
+        Sees committed messages only, up to where each partition ended when the call began. Without
+        `group_id` it joins nothing, commits nothing and creates nothing.
+
+        Parameters
+        ----------
+        topic
+            Its name.
+        limit
+            The most rows to return, or None for all.
+        offset
+            "latest" gives the newest messages by timestamp, newest first. "earliest" gives the
+            oldest, oldest first. A dict such as ``{0: 1500, 1: "earliest"}`` reads those
+            partitions forwards from those offsets.
+        since, until
+            Keep messages stamped from `since` up to but not including `until`. Each is how long
+            ago ("10m" or a timedelta), a time (ISO 8601 or a datetime; UTC if it has no zone),
+            or milliseconds since 1970.
+        partitions
+            Read only these.
+        columns
+            Keep only these top-level fields of the payload. The ``_sm_*`` columns always stay.
+        where
+            An SQL condition, such as ``"amount > 100 and customer.country = 'DE'"``. `limit` then
+            counts the messages that meet it, and the search stops once it has enough.
+        group_id
+            Go on, oldest first, from where this consumer group stopped, and move it past the rows
+            before returning them: at most once. `offset` is only for a new group. See `batch`.
+        on_gap
+            "skip" lets a group that retention has passed go on from the earliest message.
+        format, key_format
+            "auto" and "json" make a column of each field of a JSON object. "text" and "bytes"
+            leave the value whole in ``_sm_value``. Keys are text, unless "bytes" is asked for.
+        frame
+            "pandas" (Arrow-backed columns), "polars" or "arrow".
+        timeout
+            Seconds for the whole read. Without it, only a broker that stops answering ends it.
+        max_memory
+            Bytes, or a size such as "4GB". By default, half of the machine's.
+        progress
+            Whether a read longer than a second shows progress. By default it does in a terminal
+            or a notebook.
+
+        Raises
+        ------
+        IncompleteReadError
+            The read began but could not reach its end. ``partial`` has what arrived.
+
+        Warns
+        -----
+        StreammillWarning
+            Once, counting the rows that could not be decoded or hold no value. They are kept.
+
+        Examples
+        --------
+        >>> client.read("orders", limit=500)
+        >>> client.read("orders", limit=None, since="10m", columns=["amount"], frame="polars")
+        """
+        selection = Selection(
+            offset=offset,
+            since=since,
+            until=until,
+            partitions=partitions,
+            columns=columns,
+            where=where,
+            format=format,
+            key_format=key_format,
+            max_memory=max_memory,
+            timeout=timeout,
+            progress=progress,
+        )
+        result, commit = self._read(topic, limit, frame, selection, group_id, on_gap)
+        if commit is not None:
+            try:
+                self._engine.commit(commit, seconds(timeout))
+            except (BrokerUnreachableError, BrokerTimeoutError) as error:
+                lost = IncompleteReadError(
+                    f"the rows were read, but group {commit.group!r} may or may not have moved "
+                    f"past them: {error}"
+                )
+                raise _carrying(lost, result) from None
+        return result
+
+    @contextlib.contextmanager
+    def batch(
+        self,
+        topic: str,
+        limit: int | None = 1000,
+        *,
+        group_id: str,
+        on_gap: OnGap = "fail",
+        frame: FrameKind = "pandas",
+        **selection: Unpack[Selection],
+    ) -> Iterator[Any]:
+        """Read a group's next rows, and move the group past them if the block ends cleanly.
+
+        So each row is handled at least once: after an exception or a crash, the next batch has the
+        same rows again. The keywords are those of `read`.
+
+        Examples
+        --------
+        >>> with client.batch("orders", limit=5000, group_id="bronze") as df:
+        ...     save(df)
+        """
+        group = text("group_id", group_id)
+        result, commit = self._read(topic, limit, frame, selection, group, on_gap)
+        assert commit is not None
+        yield result
+        self._engine.commit(commit, seconds(selection.get("timeout")))
+
+    def _read(
+        self,
+        topic: str,
+        limit: int | None,
+        frame: FrameKind,
+        selection: Selection,
+        group_id: str | None,
+        on_gap: OnGap,
+    ) -> tuple[Any, _core.GroupCommit | None]:
+        check_frame_kind(frame)
+        options = read_options(topic, limit, selection)
+        options.set_group(optional_text("group_id", group_id), text("on_gap", on_gap))
+        timeout = seconds(selection.get("timeout"))
+        try:
+            with progress_line(f"Reading {topic}", selection.get("progress")) as show:
+                rows, warning, commit = self._engine.read(options, timeout, show)
+        except IncompleteReadError as error:
+            _carrying(error, to_frame(error.partial, frame))
+            raise
+        result = to_frame(rows, frame)
+        if warning:
+            warn(warning)
+        return result, commit
+
+    def scan(
+        self,
+        topic: str,
+        limit: int | None = None,
+        *,
+        schema: pa.Schema | None = None,
+        **selection: Unpack[Selection],
+    ) -> pa.RecordBatchReader:
+        """Return a topic as a stream of Arrow batches, oldest first, in bounded memory.
+
+        The keywords are those of `read`, but `offset` is "earliest" unless given, and `timeout` is
+        for each batch. Any warning comes after the last batch.
+
+        Parameters
+        ----------
+        schema
+            The payload's columns and types. A message that does not fit keeps its row, with
+            ``_sm_error``. Without a schema, the messages are first read once to find the types.
+
+        Examples
+        --------
+        >>> for batch in client.scan("orders", columns=["amount"]):
+        ...     print(batch.num_rows)
+        """
+        selection.setdefault("offset", "earliest")
+        options = read_options(topic, limit, selection)
+        if schema is not None:
+            if not hasattr(schema, "__arrow_c_schema__"):
+                refuse("schema", schema, "an Arrow schema, as pyarrow.schema() makes")
+            options.set_schema(schema.__arrow_c_schema__())
+        with progress_line(f"Finding the types of {topic}", selection.get("progress")) as show:
+            return to_reader(self._engine.scan(options, seconds(selection.get("timeout")), show))
+
+    def sql(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        frame: FrameKind = "pandas",
+        **selection: Unpack[Selection],
+    ) -> Any:
+        """Run one SELECT, in DuckDB's dialect, whose tables are topics.
+
+        Messages stream through it and only the columns that it names are decoded, so a topic may
+        be larger than memory. The keywords are those of `read` and narrow each topic before the
+        query sees it: `limit` counts messages, not the result's rows.
+
+        Examples
+        --------
+        >>> client.sql("select region, count(*) from orders group by 1", since="1h")
+        """
+        check_frame_kind(frame)
+        options = read_options("", limit, selection)
+        timeout = seconds(selection.get("timeout"))
+        with progress_line("Searching", selection.get("progress")) as show:
+            rows, warning, _ = self._engine.sql(text("query", query), options, timeout, show)
+        if warning:
+            warn(warning)
+        return to_frame(rows, frame)
+
+    def groups(
+        self, topic: str, *, frame: FrameKind = "pandas", timeout: Seconds | None = None
+    ) -> Any:
+        """Return a frame of the consumer groups that have offsets in a topic.
+
+        It has a row for each group and partition: ``group``, ``state``, ``members``,
+        ``partition``, ``committed_offset``, ``end_offset`` and ``lag``.
+
+        Examples
+        --------
+        >>> client.groups("orders").groupby("group")["lag"].sum()
+        """
+        check_frame_kind(frame)
+        return to_frame(self._engine.groups(text("topic", topic), seconds(timeout)), frame)

@@ -1,0 +1,88 @@
+#include "read/group.h"
+
+#include "base/text.h"
+
+namespace streammill {
+
+std::optional<GroupOptions> GroupOptions::parse(const std::optional<std::string>& id,
+                                                std::string_view on_gap) {
+  if (on_gap != "fail" && on_gap != "skip") {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("on_gap is {}, but must be 'fail' or 'skip'.", in_quotes(on_gap)));
+  }
+  if (!id) return std::nullopt;
+  constexpr std::size_t longest = 1000;
+  if (trim(*id).empty() || id->size() > longest || printable(*id) != *id) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("group_id must be 1 to {} printable characters. Leave it out to read without "
+                    "a group.",
+                    with_commas(longest)));
+  }
+  return GroupOptions{.id = *id, .skip_gaps = on_gap == "skip"};
+}
+
+Positions group_start(const Reader& reader, const ReadOptions& options, const Positions& committed,
+                      std::vector<std::string>& warnings) {
+  const Selection& selection = options.selection;
+  const std::string group = in_quotes(options.group->id);
+  Positions start;
+  if (committed.empty() && selection.offset.newest_first && !selection.since) {
+    for (const PartitionId id : reader.partitions()) start[id] = reader.end_of(id);
+    warnings.push_back(
+        fmt("Group {} is new to {}, so it starts at the end and this read is empty. To begin "
+            "with what the topic holds, give a new group offset 'earliest'.",
+            group, in_quotes(selection.topic)));
+    return start;
+  }
+  std::vector<std::string> gaps;
+  for (const PartitionId id : reader.partitions()) {
+    const auto found = committed.find(id);
+    if (found == committed.end()) continue;
+    if (const auto gap = reader.gap_at(id, found->second)) {
+      gaps.push_back(fmt("{}[{}] at {}", selection.topic, id, *gap));
+    } else {
+      start[id] = found->second;
+    }
+  }
+  if (gaps.empty()) return start;
+  const std::string others =
+      gaps.size() > 1 ? fmt(" (and {})", counted(std::ssize(gaps) - 1, "other partition")) : "";
+  if (!options.group->skip_gaps) {
+    throw Error(ErrorCode::offset_out_of_range,
+                fmt("group {} cannot resume {}{}. Set on_gap to 'skip' to accept the loss and go "
+                    "on from the earliest message.",
+                    group, gaps.front(), others));
+  }
+  warnings.push_back(fmt("Group {} could not resume {}{}. It went on from the earliest message.",
+                         group, gaps.front(), others));
+  return start;
+}
+
+void end_before_until(Scan& scan, std::vector<Range>& ranges) {
+  const std::optional<TimePoint> until = scan.selection().until;
+  if (!until) return;
+  std::vector<TimeQuery> queries;
+  queries.reserve(ranges.size());
+  for (const Range& range : ranges) queries.push_back({range.partition, *until});
+  const std::vector<std::optional<Position>> ends = scan.locate(queries);
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    if (ends[i]) ranges[i].to = *ends[i];
+  }
+}
+
+void commit(Broker& broker, const GroupCommit& commit, Call& call) {
+  const Positions now = broker.groups().positions(commit.topic, commit.group, call);
+  const auto at = [](const Positions& positions, PartitionId id) {
+    return positions.contains(id) ? std::optional(positions.at(id)) : std::nullopt;
+  };
+  for (const auto& [id, position] : commit.after) {
+    if (at(now, id) == at(commit.before, id)) continue;
+    throw Error(ErrorCode::group_in_use,
+                fmt("someone else moved group {} in {}[{}] since these rows were read, so nothing "
+                    "was committed. Give a group one reader at a time, or split it by partitions.",
+                    in_quotes(commit.group), commit.topic, id));
+  }
+  broker.groups().commit(commit.topic, commit.group, commit.after, call);
+}
+
+}  // namespace streammill

@@ -1,0 +1,84 @@
+#include "read/stream.h"
+
+#include <arrow/record_batch.h>
+#include <unistd.h>
+
+#include <tuple>
+#include <utility>
+
+#include "base/text.h"
+#include "read/job.h"
+
+namespace streammill {
+
+struct BatchStream::State {
+  State(Broker& broker, const ReadOptions& options, Call::Options call_options)
+      : call(std::move(call_options)), job(broker, options, call), topic(job, options) {}
+
+  pid_t process = getpid();
+  Call call;
+  Job job;
+  Topic topic;
+  std::optional<Layout> layout;
+  Findings given;
+  std::string warning;
+  std::unique_ptr<Pass> pass;
+  std::optional<Chunks> chunks;
+};
+
+BatchStream::BatchStream(Broker& broker, const ReadOptions& options, Call::Options call)
+    : state_(std::make_unique<State>(broker, options, std::move(call))) {
+  Topic& topic = state_->topic;
+  const DecodeOptions& decode = topic.decode_options();
+  Findings findings;
+  if (!decode.declared) {
+    // In the rows' own order, so that the columns come as they would in a read.
+    topic.with_settled_filter([&] { findings = topic.survey(decode, Order::streamed); });
+  }
+  state_->layout.emplace(std::move(findings), decode);
+  state_->call.observe(nullptr);  // From here the reader sets the pace, so progress is theirs.
+  state_->call.renew();
+  state_->pass = topic.open(Order::streamed);
+  state_->chunks.emplace(*state_->pass->source, topic.name(), decode, state_->job.budget);
+}
+
+BatchStream::~BatchStream() {
+  // After a fork, the threads that closing would wait for have stayed in the parent.
+  if (state_->process != getpid()) std::ignore = state_.release();
+}
+
+const std::shared_ptr<arrow::Schema>& BatchStream::schema() const {
+  return state_->layout->schema();
+}
+
+std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
+  State& state = *state_;
+  if (state.process != getpid()) {
+    throw Error(ErrorCode::invalid_argument,
+                "this scan was begun before a fork. Begin another in this process.");
+  }
+  if (!state.chunks) return nullptr;
+  state.call.renew();
+  std::optional<Decoded> decoded;
+  try {
+    decoded = state.chunks->next(state.call);
+  } catch (const Error& error) {
+    if (!cuts_short(error)) throw;
+    throw Error(ErrorCode::incomplete_read,
+                fmt("the scan of {} stopped short, after {}: {}", in_quotes(state.topic.name()),
+                    counted(state.given.rows, "row"), error.what()));
+  }
+  if (decoded) {
+    state.given.include(decoded->chunk.findings);
+    return state.layout->finish(std::move(decoded->chunk));
+  }
+  const Layout of_rows_given(state.given, state.topic.decode_options());
+  state.warning = state.topic.warning(state.pass.get(), of_rows_given.warnings());
+  state.chunks.reset();
+  state.pass.reset();
+  return nullptr;
+}
+
+std::string BatchStream::warning() const { return state_->warning; }
+
+}  // namespace streammill

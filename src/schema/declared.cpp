@@ -1,0 +1,75 @@
+#include "schema/declared.h"
+
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+#include <arrow/util/key_value_metadata.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/names.h"
+
+namespace streammill {
+namespace {
+
+Shape shape_of(const arrow::Field& field);
+
+void add_field(Shape& object, const arrow::Field& field) {
+  if (std::ranges::find(object.names, field.name()) != object.names.end()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("schema names the field {} twice. Remove one.", in_quotes(field.name())));
+  }
+  object.names.push_back(field.name());
+  object.children.push_back(shape_of(field));
+}
+
+Shape shape_of(const arrow::Field& field) {
+  const arrow::DataType& type = *field.type();
+  const arrow::Type::type id = type.id();
+  if (id == arrow::Type::NA) return {};
+  if (id == arrow::Type::BOOL) return {.kind = Kind::boolean};
+  if (arrow::is_integer(id)) {
+    return {.kind = Kind::integer, .integers = {.beyond_int64 = id == arrow::Type::UINT64}};
+  }
+  if (arrow::is_decimal(id) && static_cast<const arrow::DecimalType&>(type).scale() == 0) {
+    return {.kind = Kind::integer,
+            .integers = {.negative = true, .beyond_int64 = true, .beyond_uint64 = true}};
+  }
+  if (arrow::is_floating(id) || arrow::is_decimal(id)) return {.kind = Kind::floating};
+  if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW) {
+    const bool marked = field.metadata() && field.metadata()->Contains(json_text_marker);
+    return {.kind = marked ? Kind::json : Kind::string};
+  }
+  if (id == arrow::Type::TIMESTAMP || id == arrow::Type::DATE32) return {.kind = Kind::string};
+  if (id == arrow::Type::LIST || id == arrow::Type::LARGE_LIST) {
+    return {.kind = Kind::list, .children = {shape_of(*type.field(0))}};
+  }
+  if (id == arrow::Type::MAP) {
+    return {.kind = Kind::map,
+            .children = {shape_of(*static_cast<const arrow::MapType&>(type).item_field())}};
+  }
+  if (id != arrow::Type::STRUCT) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("schema gives {} the type {}, which JSON cannot fill. Use a boolean, number, "
+                    "string, date, timestamp, list, struct or map.",
+                    in_quotes(field.name()), printable(type.ToString())));
+  }
+  Shape object{.kind = Kind::object};
+  for (const auto& child : type.fields()) add_field(object, *child);
+  return object;
+}
+
+}  // namespace
+
+std::shared_ptr<const DeclaredSchema> DeclaredSchema::from_arrow(const arrow::Schema& schema) {
+  auto declared = std::make_shared<DeclaredSchema>();
+  for (const auto& field : schema.fields()) {
+    if (is_metadata_column(field->name())) continue;
+    add_field(declared->shape, *field);
+    declared->fields.push_back(field->WithNullable(true));
+  }
+  return declared;
+}
+
+}  // namespace streammill

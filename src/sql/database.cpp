@@ -1,0 +1,170 @@
+#include "sql/database.h"
+
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "sql/duckdb_api.h"
+#include "sql/result.h"
+#include "sql/table_function.h"
+
+namespace streammill::sql {
+namespace {
+
+using Connection = Owned<duckdb_connection, &Api::disconnect>;
+
+/// A private folder for what DuckDB spills, gone when the query is.
+class SpillFolder {
+ public:
+  SpillFolder() {
+    std::error_code ignored;
+    path_ = std::filesystem::temp_directory_path(ignored) / "streammill-sql-XXXXXX";
+    // Without one, a query that fits in memory still works.
+    if (ignored || mkdtemp(path_.data()) == nullptr) path_.clear();
+  }
+  SpillFolder(const SpillFolder&) = delete;
+  SpillFolder& operator=(const SpillFolder&) = delete;
+  SpillFolder(SpillFolder&&) = delete;
+  SpillFolder& operator=(SpillFolder&&) = delete;
+  ~SpillFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// Keeps DuckDB's lines, since the last ones point at the fault.
+std::string printable_lines(std::string_view text) {
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) line = printable(line);
+  return join(lines, "\n");
+}
+
+}  // namespace
+
+struct Database::State {
+  Budget budget;
+  std::exception_ptr input_failure;
+  SpillFolder spill;
+  Owned<duckdb_database, &Api::close> database;
+  Connection converter;
+  Connection connection;
+  std::string prepared_text;
+  Owned<duckdb_prepared_statement, &Api::destroy_prepare> prepared;
+  int inputs = 0;
+
+  [[noreturn]] void fail(const char* reported) {
+    prepared_text.clear();
+    if (input_failure) std::rethrow_exception(std::exchange(input_failure, nullptr));
+    const std::string_view message = reported != nullptr ? reported : "DuckDB gave no reason";
+    if (message.starts_with("Out of Memory Error")) throw budget->refusal();
+    throw QueryError(printable_lines(message), message.starts_with("Binder Error") ||
+                                                   message.starts_with("Conversion Error"));
+  }
+
+  void open() {
+    const std::size_t memory = std::max(budget->limit() / 4, 32 * mebibyte);
+    const std::map<std::string, std::string> settings{
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"memory_limit", fmt("{}B", memory)},
+        {"temp_directory", spill.path()},
+        {"threads", "1"},
+    };
+    Owned<duckdb_config, &Api::destroy_config> config;
+    duck().create_config(config.address());
+    for (const auto& [name, value] : settings) {
+      duck().set_config(config.get(), name.c_str(), value.c_str());
+    }
+    char* error = nullptr;
+    duck().open_ext(nullptr, database.address(), config.get(), &error);
+    const std::unique_ptr<char, void (*)(void*)> owned_error(error, duck().free);
+    if (error != nullptr || duck().connect(database.get(), connection.address()) != DuckDBSuccess ||
+        duck().connect(database.get(), converter.address()) != DuckDBSuccess) {
+      fail(error);
+    }
+  }
+
+  void prepare(const std::string& statement) {
+    if (statement == prepared_text && !statement.empty()) return;
+    if (statement.find('\0') != std::string::npos) fail("the SQL holds a NUL character.");
+    prepared = {};
+    if (duck().prepare(connection.get(), statement.c_str(), prepared.address()) != DuckDBSuccess) {
+      fail(duck().prepare_error(prepared.get()));
+    }
+    prepared_text = statement;
+  }
+};
+
+std::string identifier(std::string_view name) { return '"' + join(split(name, '"'), "\"\"") + '"'; }
+
+Database::Database(Budget budget) : state_(std::make_unique<State>()) {
+  state_->budget = std::move(budget);
+  state_->open();
+  Call call;
+  // Until this much is ready, a query runs in steps, between which it can be interrupted.
+  run("SET streaming_buffer_size = '16MB'", call);
+  run("SET TimeZone = 'UTC'", call);
+  run("SET enable_external_access = false", call);
+}
+
+Database::~Database() = default;
+
+void Database::set_table(const std::string& name, Input input, Call& call) {
+  const std::string function = fmt("streammill_input_{}", ++state_->inputs);
+  register_input(state_->converter.get(), function, std::move(input), state_->input_failure);
+  run(fmt("CREATE OR REPLACE VIEW {} AS FROM {}()", identifier(name), function), call);
+}
+
+std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& call,
+                                            const std::vector<std::string>& parameters) {
+  State& state = *state_;
+  state.prepare(statement);
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    duck().bind_varchar_length(state.prepared.get(), i + 1, parameters[i].data(),
+                               parameters[i].size());
+  }
+  Owned<duckdb_pending_result, &Api::destroy_pending> pending;
+  duckdb_pending_state progress =
+      duck().pending_prepared_streaming(state.prepared.get(), pending.address()) == DuckDBSuccess
+          ? DUCKDB_PENDING_RESULT_NOT_READY
+          : DUCKDB_PENDING_ERROR;
+  const auto check_call = [&call] {
+    call.check();
+    if (!call.expired()) return;
+    throw Error(ErrorCode::timeout,
+                fmt("the timeout passed after {}, with the query still running. Raise timeout, or "
+                    "ask for less.",
+                    format_duration(call.elapsed())));
+  };
+  while (progress == DUCKDB_PENDING_RESULT_NOT_READY) {
+    check_call();
+    progress = duck().pending_execute_task(pending.get());
+  }
+  if (progress == DUCKDB_PENDING_ERROR) state.fail(duck().pending_error(pending.get()));
+
+  Owned<duckdb_result, &Api::destroy_result> result;
+  if (duck().execute_pending(pending.get(), result.address()) != DuckDBSuccess) {
+    state.fail(duck().result_error(result.address()));
+  }
+  ResultBuilder builder(result.address(), state.budget);
+  for (DataChunk chunk; (chunk = DataChunk(duck().fetch_chunk(result.get()))).get() != nullptr;) {
+    builder.add(chunk.get());
+    check_call();
+  }
+  // A failure partway looks like the end until it is asked for.
+  if (const char* error = duck().result_error(result.address())) state.fail(error);
+  return builder.finish();
+}
+
+}  // namespace streammill::sql

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/call.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "sql/input.h"
+
+namespace streammill::sql {
+
+/// DuckDB refused a query or failed on a value.
+class QueryError : public Error {
+ public:
+  QueryError(const std::string& message, bool depends_on_types)
+      : Error(ErrorCode::invalid_query, message), depends_on_types_(depends_on_types) {}
+
+  /// The same query might work on inputs with other columns or types.
+  [[nodiscard]] bool depends_on_types() const { return depends_on_types_; }
+
+ private:
+  bool depends_on_types_;
+};
+
+/// `name` as an SQL identifier, whatever it holds.
+std::string identifier(std::string_view name);
+
+/// A DuckDB in memory that sees its inputs and nothing else: no files, network or extensions.
+/// It runs on the caller's thread alone, so inputs need no locks. Not thread-safe.
+class Database {
+ public:
+  /// A quarter of the budget is DuckDB's. Sorts and joins beyond that go to a temporary folder.
+  explicit Database(Budget budget);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  Database(Database&&) = delete;
+  Database& operator=(Database&&) = delete;
+  ~Database();
+
+  /// Makes `input` the table `name`, in place of any earlier one.
+  void set_table(const std::string& name, Input input, Call& call);
+
+  /// Runs one statement, with `parameters` for its `?`s. Asking for the same statement again
+  /// reuses its plan. What an input throws comes out as it is.
+  std::shared_ptr<arrow::Table> run(const std::string& statement, Call& call,
+                                    const std::vector<std::string>& parameters = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace streammill::sql

@@ -1,0 +1,172 @@
+#include "sql/outline.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/text.h"
+
+namespace streammill::sql {
+namespace {
+
+using Json = nlohmann::json;
+
+[[noreturn]] void refuse(const std::string& message) { throw QueryError(message, false); }
+
+/// The parser takes these for columns, and the binder for functions.
+bool is_value_keyword(const std::string& word) {
+  static const std::set<std::string> keywords{
+      "current_catalog", "current_date",   "current_role",      "current_schema", "current_time",
+      "current_user",    "localtimestamp", "current_timestamp", "localtime",      "session_user"};
+  return keywords.contains(word);
+}
+
+std::string text_of(const Json& node, const char* key) {
+  const auto found = node.find(key);
+  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+/// Where in `shown` the parser stopped, given that it was handed `prefix` first.
+std::string place_of(const Json& reply, std::string_view shown, std::size_t prefix) {
+  const std::string position = text_of(reply, "position");
+  if (position.empty()) return "";
+  const std::size_t at = std::stoul(position) - std::min<std::size_t>(std::stoul(position), prefix);
+  return at < shown.size() ? fmt(" (character {})", at + 1) : "";
+}
+
+Json parse(Database& database, std::string_view prefix, const std::string& text, Call& call) {
+  if (text.find('\0') != std::string::npos || !is_utf8(text)) {
+    refuse("the SQL holds a NUL or is not UTF-8. Check where it came from.");
+  }
+  const auto table = database.run("SELECT json_serialize_sql(?::VARCHAR)::VARCHAR", call,
+                                  {std::string(prefix) + text});
+  std::string serialised(
+      static_cast<const arrow::StringArray&>(*table->column(0)->chunk(0)).Value(0));
+  // DuckDB writes a literal such as 1e999 as JSON does not allow. Only names matter here.
+  for (std::size_t at = 0; (at = serialised.find("\"value\":Infinity", at)) != std::string::npos;) {
+    serialised.replace(at, 16, "\"value\":0");
+  }
+  Json reply = Json::parse(serialised, nullptr, false);
+  if (!reply.is_object()) refuse("DuckDB cannot say what this SQL refers to. Simplify it.");
+  if (text_of(reply, "error_type") == "parser") {
+    refuse(
+        fmt("{} does not parse: {}{}. Text goes in 'single quotes', and a name with dots or "
+            "dashes in \"double quotes\".",
+            prefix.empty() ? "the SQL" : "where", printable(text_of(reply, "error_message")),
+            place_of(reply, text, prefix.size())));
+  }
+  if (reply.value("error", false) || reply.at("statements").size() != 1) {
+    refuse(prefix.empty() ? "the SQL must be exactly one SELECT. Topics cannot be changed by SQL."
+                          : "where must be one condition, such as \"amount > 100\".");
+  }
+  return reply;
+}
+
+class Walker {
+ public:
+  void visit(const Json& node) {
+    // Names turn up in many kinds of node, and one too many costs only time.
+    if (node.is_string()) outline_.names.words.insert(lower_case(node.get<std::string>()));
+    if (node.is_object()) note(node);
+    if (!node.is_structured()) return;
+    for (const Json& child : node) visit(child);
+  }
+
+  Outline finish() && {
+    for (TableName& table : outline_.tables) {
+      table.defined_in_query = defined_.contains(lower_case(table.name));
+    }
+    QueryNames& names = outline_.names;
+    // A table's name alone stands for its whole row.
+    for (const std::string& name : bare_columns_) names.everything |= table_words_.contains(name);
+    std::erase_if(names.columns, [this](const std::string& column) {
+      const std::string word = lower_case(column);
+      return parameters_.contains(word) || is_value_keyword(word);
+    });
+    return std::move(outline_);
+  }
+
+ private:
+  void note(const Json& node) {
+    const std::string kind = text_of(node, "class");
+    const std::string type = text_of(node, "type");
+    if (kind == "STAR" || kind == "POSITIONAL_REFERENCE" || type == "PIVOT" ||
+        text_of(node, "ref_type") == "NATURAL") {
+      outline_.names.everything = true;
+    }
+    if (kind == "COLUMN_REF") note_column(node.at("column_names"));
+    if (kind == "LAMBDA") note_parameters(node.at("lhs"));
+    if (type == "BASE_TABLE") note_table(node);
+    if (node.contains("cte_map")) {
+      for (const Json& entry : node.at("cte_map").at("map")) {
+        defined_.insert(lower_case(text_of(entry, "key")));
+      }
+    }
+  }
+
+  void note_column(const Json& parts) {
+    const auto name = parts.front().get<std::string>();
+    if (parts.size() == 1) bare_columns_.insert(lower_case(name));
+    std::vector<std::string>& columns = outline_.names.columns;
+    if (std::ranges::find(columns, name) == columns.end()) columns.push_back(name);
+  }
+
+  void note_parameters(const Json& node) {
+    if (node.contains("column_names")) {
+      parameters_.insert(lower_case(node.at("column_names").front().get<std::string>()));
+    }
+    for (const Json& child : node.value("children", Json::array())) note_parameters(child);
+  }
+
+  void note_table(const Json& node) {
+    const std::string name = text_of(node, "table_name");
+    std::vector<std::string> parts{text_of(node, "catalog_name"), text_of(node, "schema_name"),
+                                   name};
+    std::erase(parts, "");
+    if (parts.size() > 1) {
+      refuse(fmt("a topic with dots in its name needs double quotes: write {}.",
+                 printable(identifier(join(parts, ".")))));
+    }
+    if (std::ranges::find(outline_.tables, name, &TableName::name) == outline_.tables.end()) {
+      outline_.tables.push_back({.name = name});
+    }
+    table_words_.insert({lower_case(name), lower_case(text_of(node, "alias"))});
+    if (!node.value("column_name_alias", Json::array()).empty()) outline_.names.everything = true;
+  }
+
+  Outline outline_;
+  std::set<std::string> defined_;
+  std::set<std::string> parameters_;
+  std::set<std::string> bare_columns_;
+  std::set<std::string> table_words_;
+};
+
+Outline outline_of(const Json& reply) {
+  Walker walker;
+  walker.visit(reply);
+  return std::move(walker).finish();
+}
+
+}  // namespace
+
+Outline outline_query(Database& database, const std::string& query, Call& call) {
+  return outline_of(parse(database, "", query, call));
+}
+
+Outline outline_condition(Database& database, const std::string& condition, Call& call) {
+  // Bare, it cannot close a bracket that it did not open; in brackets, it cannot add a clause.
+  parse(database, "SELECT 1 WHERE ", condition, call);
+  Outline outline = outline_of(parse(database, "SELECT 1 WHERE (", condition + "\n)", call));
+  for (const TableName& table : outline.tables) {
+    if (table.defined_in_query) continue;
+    refuse("where is a condition on one message, and cannot read a table. Use sql() for that.");
+  }
+  return outline;
+}
+
+std::string parenthesised(const std::string& condition) { return "(" + condition + "\n)"; }
+
+}  // namespace streammill::sql
