@@ -50,6 +50,23 @@ bool take_thousands(std::string_view& text, char mark, std::string& number) {
   return true;
 }
 
+bool is_code(std::string_view cell) {
+  return (take(cell, "+") || take(cell, "0")) && !take_digits(cell).empty() && cell.empty();
+}
+
+bool is_signed_amount(std::string_view cell) {
+  take(cell, "-");
+  for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
+    if (cell.ends_with(sign)) {
+      cell.remove_suffix(sign.size());
+    } else if (!take(cell, sign)) {
+      continue;
+    }
+    return to_json_number(trim(cell), '.') || to_json_number(trim(cell), ',');
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::string> to_json_number(std::string_view cell, char mark) {
@@ -83,6 +100,8 @@ void CsvColumn::observe(std::string_view cell, std::int64_t line) {
   const auto with_comma = to_json_number(cell, ',');
   if (with_point) ++point_numbers_;
   if (with_comma) ++comma_numbers_;
+  if (!with_point && is_code(cell)) ++codes_;
+  if (!with_point && signed_amounts_ == values_ - 1 && is_signed_amount(cell)) ++signed_amounts_;
   const auto keep_first = [&](bool applies, std::optional<CellSample>& sample) {
     if (applies && !sample) sample = {.line = line, .text = std::string(cell)};
   };
@@ -108,11 +127,15 @@ void CsvColumn::settle(char mark, bool forced) {
 }
 
 std::optional<CellSample> CsvColumn::misfit() const {
-  if (mark_ || 2 * std::max(point_numbers_, comma_numbers_) <= values_) return std::nullopt;
+  if (mark_ || codes_ > 0 || 2 * std::max(point_numbers_, comma_numbers_) <= values_) return std::nullopt;
   if (!first_not_point_ || !first_not_comma_) {
     return first_not_point_ ? first_not_point_ : first_not_comma_;
   }
   return point_numbers_ >= comma_numbers_ ? first_not_point_ : first_not_comma_;
+}
+
+std::optional<CellSample> CsvColumn::signed_amount() const {
+  return signed_amounts_ == values_ ? first_not_point_ : std::nullopt;
 }
 
 void CsvColumn::append_json(std::string_view cell, Bytes& out) const {

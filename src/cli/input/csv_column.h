@@ -30,8 +30,12 @@ class CsvColumn {
 
   [[nodiscard]] bool is_numeric() const { return mark_.has_value(); }
   [[nodiscard]] bool is_empty() const { return values_ == 0 && missing_ == 0; }
-  /// The first cell that kept a column of mostly numbers from being numeric.
+  /// The first cell that kept a column of mostly numbers from being numeric, unless a leading
+  /// zero or plus shows that it holds codes.
   [[nodiscard]] std::optional<CellSample> misfit() const;
+
+  /// The first cell, if all are numbers with a currency or per cent sign.
+  [[nodiscard]] std::optional<CellSample> signed_amount() const;
 
   /// Text until settle() says otherwise.
   void append_json(std::string_view cell, Bytes& out) const;
@@ -40,6 +44,8 @@ class CsvColumn {
   std::int64_t values_ = 0;
   std::int64_t missing_ = 0;
   std::int64_t booleans_ = 0;
+  std::int64_t codes_ = 0;
+  std::int64_t signed_amounts_ = 0;
   std::int64_t point_numbers_ = 0;
   std::int64_t comma_numbers_ = 0;
   std::optional<CellSample> first_ambiguous_;

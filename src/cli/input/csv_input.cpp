@@ -39,6 +39,11 @@ bool is_totals_row(const CsvRecord& record) {
   return label == "total" || label == "totals" || label == "total:" || label == "grand total";
 }
 
+/// As in 14A or "unknown", rather than a number in disguise such as (3.75) or #DIV/0!.
+bool is_word(std::string_view cell) {
+  return !cell.starts_with('#') && lower_case(cell).find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos;
+}
+
 class CsvReader {
  public:
   CsvReader(const InputText& file, const InputOptions& options)
@@ -151,11 +156,12 @@ class CsvReader {
       counts_from_0 = counts_from_0 && record.cells[0].text == std::to_string(rows);
       counts_from_1 = counts_from_1 && record.cells[0].text == std::to_string(rows + 1);
       totals_line = is_totals_row(record) ? std::optional(record.line) : std::nullopt;
-      ++rows;
+      if (rows++ == 0) first_row_line_ = record.line;
     });
     if (repeated) warn(*repeated, "skipped this and any other repeat of the header.");
-    if (totals_line)
-      warn(*totals_line, "this looks like a row of totals, and is sent like any other.");
+    if (totals_line && rows > 1 && names_.size() > 1 && !stays_text(0)) {
+      file_->refuse(*totals_line, fmt("this looks like a row of totals. Delete it, or if it is data, add --text {}.", in_quotes(names_[0])));
+    }
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (!names_[i].empty() || columns_[i].is_empty()) continue;
       if (i > 0 || (!counts_from_0 && !counts_from_1)) {
@@ -207,10 +213,24 @@ class CsvReader {
                           "this one with --header-line {}.",
                           in_quotes(names_[i]), header_.record.line));
       }
-      if (const auto cell = columns_[i].misfit()) {
-        warn(cell->line, fmt("{} is not a plain number, so all of column {} is sent as text.",
-                             in_quotes(cell->text), in_quotes(names_[i])));
+    }
+    report_text_among_numbers();
+  }
+
+  void report_text_among_numbers() {
+    int in_first_row = 0;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (stays_text(i)) continue;
+      const auto misfit = columns_[i].misfit();
+      const auto cell = misfit ? misfit : columns_[i].signed_amount();
+      if (!cell) continue;
+      if (misfit && misfit->line == first_row_line_ && ++in_first_row > 1) {
+        file_->refuse(cell->line, "this looks like units or a second header, above numbers. Delete it, or name those columns in --text.");
       }
+      if (misfit && !is_word(misfit->text)) {
+        file_->refuse(cell->line, fmt("{} is not a plain number, like the rest of its column. Correct it, or add --text {} to send them all as text.", in_quotes(cell->text), in_quotes(names_[i])));
+      }
+      warn(cell->line, fmt("{} is not a plain number, so all of column {} is sent as text.", in_quotes(cell->text), in_quotes(names_[i])));
     }
   }
 
@@ -232,6 +252,7 @@ class CsvReader {
   std::vector<std::string> names_;
   std::vector<CsvColumn> columns_;
   std::vector<std::string> warnings_;
+  std::int64_t first_row_line_ = 0;
   bool is_export_ = false;
   bool is_spaced_ = false;
 };

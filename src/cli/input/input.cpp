@@ -170,7 +170,9 @@ Input read_input(const std::string& path, const InputOptions& options) {
   const std::string name = path == "-" ? "standard input" : printable(path);
   const auto budget = std::make_shared<MemoryBudget>(MemoryBudget::default_limit());
   try {
-    return read_bytes(load(path, name, budget), path, name, options);
+    Input input = read_bytes(load(path, name, budget), path, name, options);
+    if (input.table->num_rows() == 0) input.warnings.push_back(name + " holds no rows.");
+    return input;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::limit_exceeded) throw;
     throw Error(error.code(),

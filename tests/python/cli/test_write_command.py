@@ -84,7 +84,10 @@ def test_json_rows_are_sent_as_they_stand(kafka):
     [
         ("a,b\n1,x\nNA,NA\n", [], [1, None], ""),
         ("a,b\n+4917,x\n12e345,y\n", [], ["+4917", "12e345"], ""),
-        ("a,b\n1,x\n2,y\n$3,z\n", [], ["1", "2", "$3"], "line 4: '$3' is not a plain number"),
+        ("a,b\n1,x\n2,y\n3A,z\n", [], ["1", "2", "3A"], "line 4: '3A' is not a plain number"),
+        ("a,b\n$1.50,x\n$2,y\n", [], ["$1.50", "$2"], "sent as text"),
+        ("a,b\n10115,x\n99999,y\n01234,z\n", [], ["10115", "99999", "01234"], ""),
+        ("a,b\nx,1\nTotal,1\n", ["--text", "a"], ["x", "Total"], ""),
         ("a,b\n1.10,x\n", ["--text", "a"], ["1.10"], ""),
         ("a,b\n1.234,x\n", [], [1.234], ""),
         ("a;b\n1.234;0,5\n", [], [1234], ""),
@@ -95,8 +98,8 @@ def test_json_rows_are_sent_as_they_stand(kafka):
         ("a:b\nx,y:1\n", ["--delimiter", ":"], ["x,y"], ""),
         ("a\nx; y\nz\nw\n", ["--input", "csv"], ["x; y", "z", "w"], ""),
         ("Title\na,b\n1,2\n", [], [1], "line 2: took this for the header"),
-        ("a,b\n", [], [], ""),
-        ("", ["--key", "a"], [], ""),
+        ("a,b\n", [], [], "holds no rows"),
+        ("", ["--key", "a"], [], "holds no rows"),
     ],
 )
 def test_csv_types_and_options(kafka, content, options, values, warning):
@@ -125,6 +128,9 @@ def test_csv_types_and_options(kafka, content, options, values, warning):
         ("a,,c\n1,2,3\n", [], "column 2 has values but no name"),
         ("1,x\n2,y\n", [], "looks like a value"),
         ("a;b\n1,234;x\n", [], "could be 1234 or 1.234"),
+        ("a,b\n1,x\n2,y\n(3),z\n", [], "line 4: '(3)' is not a plain number"),
+        ("a,b\nkg,m\n1,2\n3,4\n", [], "line 2: this looks like units"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", [], "line 4: this looks like a row of totals"),
         ("hello\nworld\n", [], "--input csv"),
         (gzip.compress(JSONL.encode()), [], "compressed"),
         (b"PK\x03\x04", [], "Save the sheet as CSV"),
