@@ -29,8 +29,16 @@ std::size_t size_of(const MessageFields& message) {
   return size;
 }
 
-/// One write. Rows are encoded twice, to check and then to send, so that a bad last row stops the
-/// first from being sent and yet memory does not grow with the table.
+/// Of encoded messages between their check and their sending. Any beyond are encoded again.
+constexpr std::size_t most_bytes_held = 512 * mebibyte;
+
+struct EncodedSlice {
+  MessageBatch batch;
+  std::int64_t stand_ins = 0;
+};
+
+/// One write. Every row is encoded and checked first, so that a bad last row stops the first from
+/// being sent.
 class WriteJob {
  public:
   WriteJob(const arrow::Table& table, const WriteOptions& options)
@@ -42,24 +50,32 @@ class WriteJob {
   }
 
   /// Returns how many rows are stand-ins.
-  std::int64_t check(const Writer& writer, Call& call) const {
+  std::int64_t check(const Writer& writer, Call& call) {
+    const std::size_t room = std::min(most_bytes_held, MemoryBudget::default_limit() / 4);
+    std::size_t bytes = 0;
     std::int64_t stand_ins = 0;
-    for_each_slice([&](RowRange slice) { return check_slice(slice, writer); },
-                   [&](std::int64_t found) { stand_ins += found; }, call);
+    encode_from(0, writer, call, [&](EncodedSlice slice) {
+      stand_ins += slice.stand_ins;
+      bytes += slice.batch.bytes();
+      if (bytes <= room) held_.push_back(std::move(slice.batch));
+    });
     return stand_ins;
   }
 
-  void send(Writer& writer, Call& call) const {
+  void send(Writer& writer, Call& call) {
     ProgressMeter meter(call, options_->on_progress);
     meter.expect(rows_);
-    const auto budget = std::make_shared<MemoryBudget>(MemoryBudget::default_limit());
-    for_each_slice([&](RowRange slice) { return encode_slice(slice, budget); },
-                   [&](MessageBatch batch) {
-                     if (call.expired()) throw timeout_error(call);
-                     meter.count(std::ssize(batch.messages));
-                     writer.send(std::move(batch), call);
-                   },
-                   call);
+    std::int64_t sent = 0;
+    const auto send_batch = [&](MessageBatch batch) {
+      call.check();
+      if (call.expired()) throw timeout_error(call);
+      sent += std::ssize(batch.messages);
+      meter.count(std::ssize(batch.messages));
+      writer.send(std::move(batch), call);
+    };
+    for (MessageBatch& batch : held_) send_batch(std::move(batch));
+    encode_from(sent, writer, call,
+                [&](EncodedSlice slice) { send_batch(std::move(slice.batch)); });
     writer.flush(call);
   }
 
@@ -90,22 +106,23 @@ class WriteJob {
     return order_.empty() ? place : order_[static_cast<std::size_t>(place)];
   }
 
-  /// Runs `work` on other threads, and `take` on this one with each result in order.
-  template <class Work, class Take>
-  void for_each_slice(const Work& work, const Take& take, Call& call) const {
-    OrderedTasks<decltype(work(RowRange()))> tasks;
-    for (std::int64_t begin = 0; begin < rows_; begin += rows_a_slice_) {
+  /// Encodes on other threads, and runs `take` on this one with each slice in order.
+  template <class Take>
+  void encode_from(std::int64_t first, const Writer& writer, Call& call, const Take& take) const {
+    OrderedTasks<EncodedSlice> tasks;
+    for (std::int64_t begin = first; begin < rows_; begin += rows_a_slice_) {
       if (tasks.full()) take(tasks.take(call));
-      const RowRange slice{begin, std::min(begin + rows_a_slice_, rows_)};
-      tasks.submit([&work, slice] { return work(slice); });
+      const RowRange places{begin, std::min(begin + rows_a_slice_, rows_)};
+      tasks.submit([this, &writer, places] { return encode(places, writer); });
     }
     while (!tasks.empty()) take(tasks.take(call));
   }
 
-  [[nodiscard]] std::int64_t check_slice(RowRange slice, const Writer& writer) const {
+  [[nodiscard]] EncodedSlice encode(RowRange places, const Writer& writer) const {
     MessageScratch scratch;
+    BatchBuilder builder(budget_);
     std::int64_t stand_ins = 0;
-    for (std::int64_t place = slice.begin; place < slice.end; ++place) {
+    for (std::int64_t place = places.begin; place < places.end; ++place) {
       const std::int64_t row = row_at(place);
       EncodedRow encoded;
       try {
@@ -122,22 +139,14 @@ class WriteJob {
         refuse(objection->code(), row, fmt(" {}", objection->what()));
       }
       if (encoded.is_stand_in) ++stand_ins;
+      builder.append(encoded.message);
     }
-    return stand_ins;
+    return {.batch = builder.take(), .stand_ins = stand_ins};
   }
 
   [[noreturn]] void refuse(ErrorCode code, std::int64_t row, std::string_view cause) const {
     const RowNames& names = options_->row_names;
     throw Error(code, fmt("{} {}{} Nothing was written.", names.noun, names.number(row), cause));
-  }
-
-  [[nodiscard]] MessageBatch encode_slice(RowRange slice, const Budget& budget) const {
-    MessageScratch scratch;
-    BatchBuilder builder(budget);
-    for (std::int64_t place = slice.begin; place < slice.end; ++place) {
-      builder.append(encoder_.encode(row_at(place), scratch).message);
-    }
-    return builder.take();
   }
 
   const WriteOptions* options_;
@@ -146,6 +155,9 @@ class WriteJob {
   std::int64_t rows_a_slice_ = 1;
   /// Empty for the table's own.
   std::vector<std::int64_t> order_;
+  /// Never refuses, as that could be part way. Few slices are under way at once.
+  Budget budget_ = Bytes::unlimited().budget();
+  std::vector<MessageBatch> held_;
 };
 
 IncompleteWrite incomplete(const Error& cause, WriteAccount account, const RowNames& names) {
@@ -162,7 +174,7 @@ IncompleteWrite incomplete(const Error& cause, WriteAccount account, const RowNa
           std::move(account)};
 }
 
-void send_or_account(const WriteJob& job, Writer& writer, const RowNames& names, Call& call) {
+void send_or_account(WriteJob& job, Writer& writer, const RowNames& names, Call& call) {
   // Ctrl-C and a timeout must feel immediate. After a refusal, exact answers are worth a wait.
   constexpr Duration hurried{150};
   constexpr Duration patient{3000};
@@ -227,7 +239,7 @@ nlohmann::ordered_json to_document(const std::string& topic, const WriteResult& 
 
 WriteResult write(const arrow::Table& table, const WriteOptions& options,
                   const std::function<std::unique_ptr<Writer>()>& open_writer, Call& call) {
-  const WriteJob job(table, options);
+  WriteJob job(table, options);
   const std::unique_ptr<Writer> writer = open_writer();
   const std::int64_t stand_ins = job.check(*writer, call);
   send_or_account(job, *writer, options.row_names, call);

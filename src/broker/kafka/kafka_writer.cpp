@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <random>
+#include <span>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "broker/kafka/deliveries.h"
 #include "broker/kafka/errors.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/topic_rules.h"
@@ -18,46 +22,6 @@ namespace {
 constexpr std::size_t usual_batch_bytes = 1'000'000;
 /// Enough to fill a slow link's pipeline, and little enough to leave few rows in doubt.
 constexpr std::size_t most_unanswered_bytes = 16 * mebibyte;
-
-/// What the delivery reports have said so far.
-struct Ledger {
-  std::vector<Fate> fates;
-  std::size_t unanswered = 0;
-  rd_kafka_resp_err_t first_failure = RD_KAFKA_RESP_ERR_NO_ERROR;
-};
-
-/// A batch whose bytes librdkafka borrows until each of its messages has been reported.
-struct Loan {
-  /// Travels with one message.
-  struct Ticket {
-    Loan* loan = nullptr;
-  };
-
-  Ledger* ledger = nullptr;
-  MessageBatch batch;
-  std::size_t bytes = 0;
-  std::size_t first_number = 0;
-  std::vector<Ticket> tickets;
-  std::size_t unanswered = 0;
-};
-
-Fate fate_of(const rd_kafka_message_t& report) {
-  if (report.err == RD_KAFKA_RESP_ERR_NO_ERROR) return Fate::written;
-  const bool surely_not = rd_kafka_message_status(&report) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED &&
-                          report.err != RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
-  return surely_not ? Fate::not_written : Fate::in_doubt;
-}
-
-void on_report(rd_kafka_t* /*client*/, const rd_kafka_message_t* report, void* /*opaque*/) {
-  const auto* ticket = static_cast<const Loan::Ticket*>(report->_private);
-  Loan& loan = *ticket->loan;
-  Ledger& ledger = *loan.ledger;
-  const auto index = static_cast<std::size_t>(ticket - loan.tickets.data());
-  ledger.fates[loan.first_number + index] = fate_of(*report);
-  if (ledger.first_failure == RD_KAFKA_RESP_ERR_NO_ERROR) ledger.first_failure = report->err;
-  --loan.unanswered;
-  --ledger.unanswered;
-}
 
 Role writer_role(const KafkaOptions& options) {
   const bool idempotent = options.acks == "all";
@@ -92,6 +56,10 @@ rd_kafka_headers_t* headers_of(const Message& message) {
 struct Target {
   std::string topic;
   TopicRules rules;
+  /// 0 leaves every choice to a partitioner that the profile names.
+  std::int32_t partition_count = 0;
+  /// For messages without a key: the partitions that have a leader, in a random order.
+  std::vector<PartitionId> rota;
   bool compressed = false;
   bool short_of_replicas = false;
 };
@@ -144,12 +112,15 @@ class KafkaWriter final : public Writer {
             .bytes = batch.bytes(),
             .first_number = ledger_.fates.size(),
             .tickets = std::vector<Loan::Ticket>(batch.messages.size(), {.loan = &loan})};
+    loan.is_bare = std::ranges::all_of(batch.messages, [](const Message& message) {
+      return message.headers_size == 0 && message.timestamp_ms == Message::no_timestamp;
+    });
     loan.batch = std::move(batch);
     ledger_.fates.resize(ledger_.fates.size() + loan.tickets.size(), Fate::not_written);
-    for (std::size_t i = 0; i < loan.tickets.size(); ++i) {
-      while (!enqueue(loan, i)) {
-        wait_until([this, before = ledger_.unanswered] { return ledger_.unanswered < before; },
-                   call);
+    for (auto& [partition, run] : runs_of(loan)) {
+      for (std::span rest(run); !(rest = rest.subspan(enqueue(loan, partition, rest))).empty();) {
+        const std::size_t before = ledger_.unanswered;
+        wait_until([this, before] { return ledger_.unanswered < before; }, call);
       }
     }
   }
@@ -167,28 +138,79 @@ class KafkaWriter final : public Writer {
   }
 
  private:
-  /// False if a queue that the profile made small is full.
-  bool enqueue(Loan& loan, std::size_t index) {
-    const Message& message = loan.batch.messages[index];
-    const auto key = message.key();
-    const auto value = message.value();
+  /// As Java's client does: by the key's hash, or without one, a stretch for each in turn.
+  [[nodiscard]] PartitionId partition_of(std::optional<std::string_view> key,
+                                         std::size_t number) const {
+    constexpr std::size_t stretch = 256;
+    if (target_.partition_count == 0) return RD_KAFKA_PARTITION_UA;
+    if (!key) return target_.rota[number / stretch % target_.rota.size()];
+    return rd_kafka_msg_partitioner_murmur2(topic_.get(), key->begin(), key->size(),
+                                            target_.partition_count, nullptr, nullptr);
+  }
+
+  /// Each partition's messages, in order. Handing them over together spares librdkafka
+  /// nearly half its work,
+  /// as what it later walks through then lies together in memory.
+  std::map<PartitionId, std::vector<rd_kafka_message_t>> runs_of(Loan& loan) const {
+    std::map<PartitionId, std::vector<rd_kafka_message_t>> runs;
+    for (std::size_t i = 0; i < loan.tickets.size(); ++i) {
+      const Message& message = loan.batch.messages[i];
+      const std::string_view key = message.key().value_or(std::string_view());
+      const std::string_view value = message.value().value_or(std::string_view());
+      const PartitionId partition = partition_of(message.key(), loan.first_number + i);
+      runs[partition].push_back({.payload = const_cast<char*>(value.begin()),
+                                 .len = value.size(),
+                                 .key = const_cast<char*>(key.begin()),
+                                 .key_len = key.size(),
+                                 ._private = &loan.tickets[i]});
+    }
+    return runs;
+  }
+
+  /// Returns how many were taken: fewer than all if a queue that the profile made small is full.
+  std::size_t enqueue(Loan& loan, PartitionId partition, std::span<rd_kafka_message_t> run) {
+    if (loan.is_bare) {
+      for (rd_kafka_message_t& each : run) each.err = RD_KAFKA_RESP_ERR_NO_ERROR;
+      rd_kafka_produce_batch(topic_.get(), partition, 0, run.data(), static_cast<int>(run.size()));
+    } else {
+      auto code = RD_KAFKA_RESP_ERR_NO_ERROR;
+      for (rd_kafka_message_t& each : run) {
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = produce_one(loan, partition, each);
+        each.err = code;
+      }
+    }
+    std::size_t taken = 0;
+    auto refusal = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (const rd_kafka_message_t& each : run) {
+      if (each.err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        ledger_.fates[loan.first_number + loan.index_of(each)] = Fate::in_doubt;
+        ++taken;
+      } else if (refusal == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        refusal = each.err;
+      }
+    }
+    loan.unanswered += taken;
+    ledger_.unanswered += taken;
+    const bool must_wait = refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL && ledger_.unanswered > 0;
+    if (refusal != RD_KAFKA_RESP_ERR_NO_ERROR && !must_wait) throw failure(refusal);
+    return taken;
+  }
+
+  /// The slower call, which alone takes headers and a timestamp.
+  rd_kafka_resp_err_t produce_one(const Loan& loan, PartitionId partition,
+                                  const rd_kafka_message_t& each) {
+    const Message& message = loan.batch.messages[loan.index_of(each)];
     rd_kafka_headers_t* headers = headers_of(message);
     const rd_kafka_resp_err_t code = rd_kafka_producev(
-        connection_->handle(), RD_KAFKA_VTYPE_RKT, topic_.get(),                           //
-        RD_KAFKA_VTYPE_KEY, key ? key->data() : nullptr, key.value_or("").size(),          //
-        RD_KAFKA_VTYPE_VALUE, value ? value->data() : nullptr, value.value_or("").size(),  //
-        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(message.timestamp_ms, 0),         //
-        RD_KAFKA_VTYPE_HEADERS, headers,                                                   //
-        RD_KAFKA_VTYPE_OPAQUE, &loan.tickets[index], RD_KAFKA_VTYPE_END);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      ledger_.fates[loan.first_number + index] = Fate::in_doubt;
-      ++loan.unanswered;
-      ++ledger_.unanswered;
-      return true;
-    }
-    if (headers != nullptr) rd_kafka_headers_destroy(headers);
-    if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL && ledger_.unanswered > 0) return false;
-    throw failure(code);
+        connection_->handle(), RD_KAFKA_VTYPE_RKT, topic_.get(),                    //
+        RD_KAFKA_VTYPE_PARTITION, partition,                                        //
+        RD_KAFKA_VTYPE_KEY, each.key, each.key_len,                                 //
+        RD_KAFKA_VTYPE_VALUE, each.payload, each.len,                               //
+        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(message.timestamp_ms, 0),  //
+        RD_KAFKA_VTYPE_HEADERS, headers,                                            //
+        RD_KAFKA_VTYPE_OPAQUE, each._private, RD_KAFKA_VTYPE_END);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && headers != nullptr) rd_kafka_headers_destroy(headers);
+    return code;
   }
 
   /// Also frees the batches that are wholly reported.
@@ -269,10 +291,18 @@ std::unique_ptr<Writer> Producers::open_writer(const std::string& topic, Call& c
   ConnectionPool::Lease connection = pool_.acquire();
   const TopicMetadata metadata = describe_topic(*connection, topic, call);
   Target target{.topic = topic, .compressed = options_.compression != "none"};
-  const auto led = std::ranges::find_if(
-      metadata.partitions, [](const PartitionMetadata& each) { return each.leader.has_value(); });
-  if (led != metadata.partitions.end())
-    target.rules = rules_of(*connection, topic, *led->leader, call);
+  if (!options_.settings.contains("partitioner")) {
+    target.partition_count = static_cast<std::int32_t>(metadata.partitions.size());
+  }
+  std::optional<int> some_leader;
+  for (const PartitionMetadata& partition : metadata.partitions) {
+    if (!partition.leader) continue;
+    some_leader = partition.leader;
+    target.rota.push_back(partition.id);
+  }
+  if (target.rota.empty()) target.rota = metadata.partition_ids();
+  std::ranges::shuffle(target.rota, std::minstd_rand(std::random_device()()));
+  if (some_leader) target.rules = rules_of(*connection, topic, *some_leader, call);
   target.short_of_replicas =
       std::ranges::any_of(metadata.partitions, [&target](const PartitionMetadata& partition) {
         return partition.in_sync_replicas.size() < target.rules.min_in_sync_replicas;

@@ -127,7 +127,8 @@ void CsvColumn::settle(char mark, bool forced) {
 }
 
 std::optional<CellSample> CsvColumn::misfit() const {
-  if (mark_ || codes_ > 0 || 2 * std::max(point_numbers_, comma_numbers_) <= values_) return std::nullopt;
+  if (mark_ || codes_ > 0 || 2 * std::max(point_numbers_, comma_numbers_) <= values_)
+    return std::nullopt;
   if (!first_not_point_ || !first_not_comma_) {
     return first_not_point_ ? first_not_point_ : first_not_comma_;
   }

@@ -41,7 +41,8 @@ bool is_totals_row(const CsvRecord& record) {
 
 /// As in 14A or "unknown", rather than a number in disguise such as (3.75) or #DIV/0!.
 bool is_word(std::string_view cell) {
-  return !cell.starts_with('#') && lower_case(cell).find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos;
+  return !cell.starts_with('#') &&
+         lower_case(cell).find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos;
 }
 
 class CsvReader {
@@ -160,7 +161,10 @@ class CsvReader {
     });
     if (repeated) warn(*repeated, "skipped this and any other repeat of the header.");
     if (totals_line && rows > 1 && names_.size() > 1 && !stays_text(0)) {
-      file_->refuse(*totals_line, fmt("this looks like a row of totals. Delete it, or if it is data, add --text {}.", in_quotes(names_[0])));
+      file_->refuse(
+          *totals_line,
+          fmt("this looks like a row of totals. Delete it, or if it is data, add --text {}.",
+              in_quotes(names_[0])));
     }
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (!names_[i].empty() || columns_[i].is_empty()) continue;
@@ -225,12 +229,17 @@ class CsvReader {
       const auto cell = misfit ? misfit : columns_[i].signed_amount();
       if (!cell) continue;
       if (misfit && misfit->line == first_row_line_ && ++in_first_row > 1) {
-        file_->refuse(cell->line, "this looks like units or a second header, above numbers. Delete it, or name those columns in --text.");
+        file_->refuse(cell->line,
+                      "this looks like units or a second header, above numbers. Delete it, or name "
+                      "those columns in --text.");
       }
       if (misfit && !is_word(misfit->text)) {
-        file_->refuse(cell->line, fmt("{} is not a plain number, like the rest of its column. Correct it, or add --text {} to send them all as text.", in_quotes(cell->text), in_quotes(names_[i])));
+        file_->refuse(cell->line, fmt("{} is not a plain number, like the rest of its column. "
+                                      "Correct it, or add --text {} to send them all as text.",
+                                      in_quotes(cell->text), in_quotes(names_[i])));
       }
-      warn(cell->line, fmt("{} is not a plain number, so all of column {} is sent as text.", in_quotes(cell->text), in_quotes(names_[i])));
+      warn(cell->line, fmt("{} is not a plain number, so all of column {} is sent as text.",
+                           in_quotes(cell->text), in_quotes(names_[i])));
     }
   }
 

@@ -8,6 +8,8 @@
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/ree_util.h>
 
+#include <algorithm>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,6 +24,29 @@ namespace {
 using ArrayPointer = std::shared_ptr<arrow::Array>;
 using Encoder = std::unique_ptr<JsonEncoder>;
 
+/// Short text that is appended over and over. A copy of a fixed size needs no call or branch.
+class Literal {
+ public:
+  explicit Literal(std::string_view text) : size_(text.size()), padded_(text) {
+    padded_.resize(std::max(size_, usual_size));
+  }
+
+  void append_to(Bytes& out) const {
+    if (size_ > usual_size) {
+      out.append(padded_);
+    } else {
+      std::memcpy(out.extend(usual_size), padded_.data(), usual_size);
+      out.truncate(out.size() - usual_size + size_);
+    }
+  }
+
+ private:
+  static constexpr std::size_t usual_size = 32;
+
+  std::size_t size_;
+  std::string padded_;
+};
+
 class ObjectEncoder final : public JsonEncoder {
  public:
   explicit ObjectEncoder(const ArrayPointer& array) : JsonEncoder(array) {
@@ -33,7 +58,7 @@ class ObjectEncoder final : public JsonEncoder {
       if (i > 0) lead.push(',');
       forms::append_json_string(field.name(), lead);
       lead.push(':');
-      members_.emplace_back(std::string(lead.view()), of_column(field, objects.field(i)));
+      members_.emplace_back(Literal(lead.view()), of_column(field, objects.field(i)));
     }
   }
 
@@ -41,13 +66,13 @@ class ObjectEncoder final : public JsonEncoder {
   void write_json(std::int64_t row, Bytes& out) const override {
     out.push('{');
     for (const auto& [lead, values] : members_) {
-      out.append(lead);
+      lead.append_to(out);
       values->append_json(row, out);
     }
     out.push('}');
   }
 
-  std::vector<std::pair<std::string, Encoder>> members_;
+  std::vector<std::pair<Literal, Encoder>> members_;
 };
 
 template <class ArrayType>

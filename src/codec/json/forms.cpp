@@ -22,6 +22,11 @@ void append_padded(std::uint64_t number, int width, Bytes& out) {
   }
 }
 
+void append_two_digits(unsigned number, Bytes& out) {
+  out.push(
+      std::array{static_cast<char>('0' + (number / 10)), static_cast<char>('0' + (number % 10))});
+}
+
 void append_hex(unsigned byte, Bytes& out) {
   out.push(hex_digits[(byte >> 4U) & 0xFU]);
   out.push(hex_digits[byte & 0xFU]);
@@ -37,8 +42,11 @@ bool append_short_fraction(double number, Bytes& out) {
   if (std::signbit(number)) out.push('-');
   append_integer(scaled / scale, out);
   out.push('.');
-  append_padded(scaled % scale, 4, out);
-  for (int zeros = 0; zeros < 3 && out.view().back() == '0'; ++zeros) out.truncate(out.size() - 1);
+  const auto fraction = static_cast<unsigned>(scaled % scale);
+  append_two_digits(fraction / 100, out);
+  append_two_digits(fraction % 100, out);
+  const auto ends_in_zeros = [fraction](unsigned unit) { return fraction % unit == 0 ? 1U : 0U; };
+  out.truncate(out.size() - ends_in_zeros(10) - ends_in_zeros(100) - ends_in_zeros(1000));
   return true;
 }
 
@@ -101,6 +109,37 @@ std::uint64_t special_bytes(std::uint64_t word) {
   const std::uint64_t quote = (word ^ (ones * '"')) - ones;
   const std::uint64_t backslash = (word ^ (ones * '\\')) - ones;
   return (control | quote | backslash | (word + ones) | word) & (ones * 0x80);
+}
+
+template <class Word>
+Word copy_word(const char* from, char* to) {
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  std::memcpy(to, &word, sizeof word);
+  return word;
+}
+
+/// Copies and checks in one pass. Words overlap at the end, so that no byte takes a turn alone.
+bool copy_if_plain(std::string_view text, char* to) {
+  const char* from = std::to_address(text.begin());
+  const std::size_t size = text.size();
+  if (size >= 8) {
+    std::uint64_t special = special_bytes(copy_word<std::uint64_t>(from + size - 8, to + size - 8));
+    for (std::size_t at = 0; at + 8 < size; at += 8) {
+      special |= special_bytes(copy_word<std::uint64_t>(from + at, to + at));
+    }
+    return special == 0;
+  }
+  if (size >= 4) {
+    const std::uint64_t last = copy_word<std::uint32_t>(from + size - 4, to + size - 4);
+    return special_bytes((last << 32U) | copy_word<std::uint32_t>(from, to)) == 0;
+  }
+  bool plain = true;
+  for (const char letter : text) {
+    *to++ = letter;
+    plain = plain && is_plain(static_cast<unsigned char>(letter));
+  }
+  return plain;
 }
 
 }  // namespace
@@ -241,7 +280,10 @@ std::size_t append_json_character(std::string_view text, Bytes& out) {
 }
 
 void append_json_string(std::string_view text, Bytes& out) {
-  out.push('"');
+  char* begin = out.extend(text.size() + 2);
+  begin[0] = begin[text.size() + 1] = '"';
+  if (copy_if_plain(text, begin + 1)) return;
+  out.truncate(out.size() - text.size() - 1);
   for (std::string_view rest = text; !rest.empty();) {
     std::size_t size = plain_run(rest);
     out.append(rest.substr(0, size));

@@ -96,6 +96,24 @@ def test_a_long_stream_arrives_once_and_in_order_for_each_key(kafka, client):
     assert [row["n"] for row in by_key] == sorted(range(count), key=lambda n: n % 50)
 
 
+def test_rows_without_keys_are_spread_over_the_partitions(kafka, client):
+    topic = kafka.create(partitions=4)
+
+    client.write(pa.table({"n": range(4096)}), topic)
+
+    assert kafka.end_offsets(topic, 4) == [1024] * 4
+
+
+def test_a_frame_that_is_too_large_to_hold_encoded_is_still_whole(kafka, client, monkeypatch):
+    topic = kafka.create()
+    frame = pa.table({"n": range(40_000), "pad": pa.repeat("x" * 1000, 40_000)})
+    monkeypatch.setenv("STREAMMILL_MAX_MEMORY", "64MB")
+
+    client.write(frame, topic)
+
+    assert [row["n"] for row in objects(kafka, topic)] == list(range(40_000))
+
+
 def test_the_broker_sees_an_idempotent_producer(kafka, client):
     topic = kafka.create()
     client.write(pa.table({"n": [1, 2, 3]}), topic)
