@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace streammill {
+namespace {
+
+constexpr std::size_t longest_name = 200;
+
+}  // namespace
 
 std::optional<Reference> Reference::parse(std::string_view text) {
   const bool braced = text.starts_with("${") && text.ends_with('}');
@@ -28,9 +36,16 @@ bool is_name_character(char letter) {
 }
 
 bool is_valid_name(std::string_view name) {
-  constexpr std::size_t longest = 200;
-  return !name.empty() && name.size() <= longest && name.front() != '-' && name.front() != '.' &&
-         std::ranges::all_of(name, is_name_character);
+  return !name.empty() && name.size() <= longest_name && name.front() != '-' &&
+         name.front() != '.' && std::ranges::all_of(name, is_name_character);
+}
+
+void check_name(std::string_view name, std::string_view noun) {
+  if (is_valid_name(name)) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt("that cannot be a {}'s name. Use up to {} letters, digits, '_', '-' and '.', "
+                  "beginning with a letter or digit.",
+                  noun, longest_name));
 }
 
 }  // namespace streammill

@@ -24,5 +24,7 @@ struct Reference {
 
 /// Whether a profile or a secret may be called this.
 [[nodiscard]] bool is_valid_name(std::string_view name);
+/// Throws invalid_argument if not. The name is not quoted, as a password may have been put there.
+void check_name(std::string_view name, std::string_view noun);
 
 }  // namespace streammill

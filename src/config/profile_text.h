@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "config/profile.h"
+
+namespace streammill {
+
+enum class ProfileFormat : std::uint8_t { json, yaml };
+
+/// Throws invalid_argument.
+ProfileFormat parse_profile_format(std::string_view text);
+
+/// A profile as a file that parse_profile reads back unchanged.
+std::string profile_text(const Profile& profile, ProfileFormat format);
+
+/// A profile to start from. As YAML it has comments, and shows the optional fields.
+std::string profile_template(BrokerType type, ProfileFormat format);
+
+}  // namespace streammill

@@ -1,0 +1,153 @@
+#include "config/profiles.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/profile_fields.h"
+#include "config/secrets.h"
+
+namespace streammill {
+namespace {
+
+// A record is not parsed as a user's file is, so that a stricter parser cannot lock anyone out.
+std::string to_record(const Profile& profile) {
+  return nlohmann::json{{"type", name_of(profile.type)}, {"fields", profile.fields}}.dump();
+}
+
+Profile from_record(const std::string& record) {
+  const auto json = nlohmann::json::parse(record);
+  return {.type = parse_broker_type(json.at("type").get<std::string>()),
+          .fields = json.at("fields")};
+}
+
+std::set<std::string> stored_secrets_of(const Profile& profile) {
+  std::set<std::string> names;
+  for (const auto& [field, value] : profile.fields) {
+    const auto reference = Reference::parse(value);
+    if (reference && reference->source == Reference::Source::store) names.insert(reference->name);
+  }
+  return names;
+}
+
+bool is_bare_secret(const Profile& profile, const std::string& field) {
+  return holds_secret(profile.type, field) && !Reference::parse(profile.get(field));
+}
+
+std::set<std::string> secret_names(Store& store) {
+  std::set<std::string> names;
+  for (const SecretInfo& secret : list_secrets(store)) names.insert(secret.name);
+  return names;
+}
+
+/// Whether adding `given` would give `saved` again.
+bool is_same(Store& store, Profile saved, const Profile& given) {
+  for (auto& [field, value] : saved.fields) {
+    const auto reference = Reference::parse(value);
+    if (given.has(field) && is_bare_secret(given, field) && reference &&
+        reference->source == Reference::Source::store) {
+      value = find_secret(store, reference->name).value_or("");
+    }
+  }
+  return saved == given;
+}
+
+std::vector<std::string> remove_orphaned_secrets(Store& store, const std::set<std::string>& keep) {
+  std::vector<std::string> removed;
+  for (const SecretInfo& secret : list_secrets(store)) {
+    if (secret.origin == SecretOrigin::profile && !keep.contains(secret.name) &&
+        profiles_using(store, secret.name).empty()) {
+      remove_secret(store, secret.name);
+      removed.push_back(secret.name);
+    }
+  }
+  return removed;
+}
+
+std::string unused_secret_name(Store& store, const std::string& wanted) {
+  const std::set<std::string> taken = secret_names(store);
+  std::string name = wanted;
+  for (int number = 2; taken.contains(name); ++number) name = fmt("{}.{}", wanted, number);
+  return name;
+}
+
+[[noreturn]] void refuse_unknown(Store& store, const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& row : store.run("select name from profiles")) names.push_back(row[0]);
+  throw Error(ErrorCode::invalid_config,
+              fmt("there is no profile {}.{} See `streammill profile list`, save one with "
+                  "`streammill profile add`, or give a URL such as kafka://localhost:9092.",
+                  in_quotes(name), did_you_mean(name, names)));
+}
+
+}  // namespace
+
+std::vector<std::string> add_profile(Store& store, const std::string& name, Profile profile,
+                                     bool replace) {
+  check_name(name, "profile");
+  const auto old = store.run("delete from profiles where name = ? returning document", {name});
+  if (!old.empty() && !replace) {
+    const Profile saved = from_record(old[0][0]);
+    if (!is_same(store, saved, profile)) {
+      throw Error(ErrorCode::invalid_config,
+                  fmt("there is already a different profile {}. Choose another name, or ask to "
+                      "replace it (--replace, or replace=True).",
+                      in_quotes(name)));
+    }
+    profile = saved;
+  }
+  remove_orphaned_secrets(store, stored_secrets_of(profile));
+
+  std::vector<std::string> notes;
+  for (auto& [field, value] : profile.fields) {
+    if (!is_bare_secret(profile, field)) continue;
+    const Reference moved{.name = unused_secret_name(store, fmt("{}.{}", name, field))};
+    set_secret(store, moved.name, value, SecretOrigin::profile);
+    value = moved.text();
+    notes.push_back(fmt("{} was moved to the secret store, as {}.", field, value));
+  }
+  const std::set<std::string> known = secret_names(store);
+  for (const std::string& secret : stored_secrets_of(profile)) {
+    if (known.contains(secret)) continue;
+    notes.push_back(
+        fmt("the secret {0} is not set yet. Save it with `streammill secret set {0}`.", secret));
+  }
+  store.run("insert into profiles values (?, ?, ?)",
+            {name, to_record(profile), wall_clock_now().time_since_epoch().count()});
+  return notes;
+}
+
+Profile load_profile(Store& store, const std::string& name) {
+  check_name(name, "profile");
+  const auto rows = store.run("select document from profiles where name = ?", {name});
+  if (rows.empty()) refuse_unknown(store, name);
+  return from_record(rows[0][0]);
+}
+
+std::vector<NamedProfile> list_profiles(Store& store) {
+  std::vector<NamedProfile> profiles;
+  for (const auto& row : store.run("select name, document from profiles order by 1")) {
+    profiles.push_back({.name = row[0], .profile = from_record(row[1])});
+  }
+  return profiles;
+}
+
+std::vector<std::string> remove_profile(Store& store, const std::string& name) {
+  check_name(name, "profile");
+  if (store.run("delete from profiles where name = ? returning 1", {name}).empty()) {
+    refuse_unknown(store, name);
+  }
+  return remove_orphaned_secrets(store, {});
+}
+
+std::vector<std::string> profiles_using(Store& store, const std::string& secret) {
+  std::vector<std::string> names;
+  for (const auto& [name, profile] : list_profiles(store)) {
+    if (stored_secrets_of(profile).contains(secret)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace streammill

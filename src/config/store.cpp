@@ -1,0 +1,86 @@
+#include "config/store.h"
+
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "config/home.h"
+
+namespace streammill {
+namespace {
+
+constexpr std::string_view file_name = "streammill.db";
+/// "SMIL", in SQLite's header.
+constexpr std::string_view application_id = "1397573964";
+
+constexpr auto all_migrations = std::to_array<std::string_view>({
+    R"(create table profiles (
+         name text primary key,
+         document text not null,
+         updated_ms integer not null
+       ) strict;
+       create table secrets (
+         name text primary key,
+         sealed text not null,
+         from_profile integer not null,
+         updated_ms integer not null
+       ) strict;)",
+});
+
+}  // namespace
+
+std::span<const std::string_view> store_migrations() { return all_migrations; }
+
+Store::Store(std::filesystem::path home, Access access,
+             std::span<const std::string_view> migrations)
+    : home_(std::move(home)) {
+  if (access == Access::writing) {
+    create_home_folder(home_);
+  } else if (std::error_code denied; !exists(home_ / file_name, denied) && !denied) {
+    return;
+  }
+  database_.emplace(home_ / file_name);
+  transaction_.emplace(*database_, access);
+  if (checked_format(migrations.size()) == migrations.size()) return;
+
+  // Another process may migrate first, so the format is read again under the writer's lock.
+  transaction_.emplace(*database_, Access::writing);
+  for (const std::string_view step : migrations.subspan(checked_format(migrations.size()))) {
+    database_->run_script(std::string(step));
+  }
+  database_->run_script(fmt("pragma application_id = {}; pragma user_version = {}", application_id,
+                            migrations.size()));
+  if (access == Access::reading) {
+    commit();
+    transaction_.emplace(*database_, access);
+  }
+}
+
+std::vector<Sqlite::Row> Store::run(std::string_view sql,
+                                      std::initializer_list<Sqlite::Parameter> parameters) {
+  if (!database_) return {};
+  return database_->run(sql, parameters);
+}
+
+std::size_t Store::checked_format(std::size_t newest) {
+  const std::string file = in_quotes((home_ / file_name).native());
+  const std::size_t format = std::stoul(run("pragma user_version").at(0).at(0));
+  if (format > newest) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("{} has format {}, from a newer streammill; version {} reads up to format {}. "
+                    "Upgrade streammill, or set STREAMMILL_HOME to another folder.",
+                    file, format, version(), newest));
+  }
+  if (run("pragma application_id").at(0).at(0) != application_id &&
+      (format > 0 || !run("select 1 from sqlite_schema limit 1").empty())) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("{} is another program's database. Move it away, or set STREAMMILL_HOME to "
+                    "another folder.",
+                    file));
+  }
+  return format;
+}
+
+}  // namespace streammill
