@@ -17,6 +17,7 @@ void bind(nb::module_& module) {
   module.def("version", &version);
   bind_errors();
   bind_arrow_stream(module);
+  bind_config(module);
 
   nb::class_<Client> client(module, "Client");
   client.def(nb::init<const std::string&>(), nb::call_guard<nb::gil_scoped_release>());

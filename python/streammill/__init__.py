@@ -4,7 +4,7 @@
 >>> sm.stream("kafka://localhost:9092").read("orders", limit=500)
 """
 
-from streammill import _core
+from streammill import _core, profiles, secrets
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill.errors import (
     ArgumentError,
@@ -22,8 +22,10 @@ from streammill.errors import (
     QueryError,
     StreammillError,
     StreammillWarning,
+    TlsError,
     TopicNotFoundError,
 )
+from streammill.secrets import Secret
 
 __version__ = _core.version()
 
@@ -41,12 +43,16 @@ __all__ = [
     "LimitError",
     "OffsetError",
     "QueryError",
+    "Secret",
     "StreamClient",
     "StreammillError",
     "StreammillWarning",
     "TopicCreation",
+    "TlsError",
     "TopicInfo",
     "TopicNotFoundError",
     "WriteResult",
+    "profiles",
+    "secrets",
     "stream",
 ]

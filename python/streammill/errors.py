@@ -32,6 +32,10 @@ class BrokerUnreachableError(BrokerError, ConnectionError):
     """The broker gave no answer."""
 
 
+class TlsError(BrokerUnreachableError):
+    """No secure connection could be made, as when the broker's certificate is not trusted."""
+
+
 class AuthenticationError(BrokerError):
     """The broker refused the sign-in."""
 
@@ -99,6 +103,7 @@ _BY_CODE: dict[str, type[StreammillError]] = {
     "invalid_argument": ArgumentError,
     "invalid_config": ConfigError,
     "unreachable": BrokerUnreachableError,
+    "tls": TlsError,
     "authentication": AuthenticationError,
     "authorization": AuthorizationError,
     "broker": BrokerError,

@@ -55,6 +55,11 @@ class Kafka(Server):
         Listeners besides PLAINTEXT, as name and security protocol. See `address`.
     format_arguments
         For ``kafka-storage format`` at the first start, such as ``--add-scram``.
+
+    Attributes
+    ----------
+    java_options, plugins
+        More options for its JVM, and more folders of classes.
     """
 
     ready_line = "Kafka Server started"
@@ -71,6 +76,8 @@ class Kafka(Server):
         self.properties = dict(properties or {})
         self.listeners = {"PLAINTEXT": "PLAINTEXT", **(listeners or {})}
         self.format_arguments = list(format_arguments)
+        self.java_options: list[str] = []
+        self.plugins: list[Path] = []
 
     def address(self, listener: str) -> str:
         return f"{HOST}:{self.port(listener)}"
@@ -95,7 +102,8 @@ class Kafka(Server):
                 *self.format_arguments,
             )
         return [
-            *_java(),
+            *_java(self.plugins),
+            *self.java_options,
             f"-Djava.io.tmpdir={self.folder}",
             "-Dorg.slf4j.simpleLogger.showDateTime=true",
             "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
@@ -120,12 +128,15 @@ def run_tool(main_class: str, *arguments: str) -> str:
     return output_of(main_class, [*_java(), "-XX:TieredStopAtLevel=1", main_class, *arguments])
 
 
-def _java() -> list[str]:
-    jars = maven.class_path(
+def class_path() -> str:
+    return maven.class_path(
         f"org.apache.kafka:kafka_2.13:{VERSION}",
         f"org.apache.kafka:kafka-tools:{VERSION}",
         "org.slf4j:slf4j-simple:1.7.36",
     )
+
+
+def _java(plugins: Sequence[Path] = ()) -> list[str]:
     return [
         "java",
         "-Xms128m",
@@ -135,5 +146,5 @@ def _java() -> list[str]:
         "-Djava.net.preferIPv4Stack=true",
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
         "-cp",
-        jars,
+        ":".join([class_path(), *map(str, plugins)]),
     ]

@@ -10,6 +10,8 @@ std::string_view name_of(ErrorCode code) {
       return "invalid_config";
     case ErrorCode::unreachable:
       return "unreachable";
+    case ErrorCode::tls:
+      return "tls";
     case ErrorCode::authentication:
       return "authentication";
     case ErrorCode::authorization:

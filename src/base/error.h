@@ -12,6 +12,7 @@ enum class ErrorCode : std::uint8_t {
   invalid_argument,
   invalid_config,
   unreachable,
+  tls,
   authentication,
   authorization,
   broker,

@@ -12,4 +12,6 @@ namespace streammill {
 std::string read_small_file(const std::filesystem::path& file, std::size_t max_bytes,
                             std::string_view what);
 
+std::string read_standard_input(std::size_t max_bytes);
+
 }  // namespace streammill

@@ -104,6 +104,24 @@ std::string in_quotes(std::string_view text) {
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "…'" : "'");
 }
 
+std::string redacted(std::string_view text, std::span<const std::string> secrets) {
+  std::string out;
+  std::size_t hidden_until = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool hiding = at < hidden_until;
+    for (const std::string& secret : secrets) {
+      if (text.substr(at).starts_with(secret))
+        hidden_until = std::max(hidden_until, at + secret.size());
+    }
+    if (at >= hidden_until) {
+      out += text[at];
+    } else if (!hiding) {
+      out += "***";
+    }
+  }
+  return out;
+}
+
 std::string lower_case(std::string_view text) {
   std::string out(text);
   for (char& letter : out) {

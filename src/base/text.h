@@ -37,6 +37,9 @@ std::string printable(std::string_view text);
 /// Someone else's text inside a message: printable, cut if long, and in single quotes.
 std::string in_quotes(std::string_view text);
 
+/// Someone else's text, with *** wherever one of `secrets` was.
+std::string redacted(std::string_view text, std::span<const std::string> secrets);
+
 std::string lower_case(std::string_view text);  // ASCII letters only
 std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);

@@ -9,6 +9,7 @@
 #include "base/call.h"
 #include "base/memory.h"
 #include "broker/groups.h"
+#include "broker/connection_check.h"
 #include "broker/reader.h"
 #include "broker/topic_spec.h"
 #include "broker/writer.h"
@@ -35,6 +36,9 @@ class Broker {
   Broker(Broker&&) = delete;
   Broker& operator=(Broker&&) = delete;
   virtual ~Broker() = default;
+
+  /// Reaches each of the cluster's servers. Throws a ConnectionFailure where it can tell the step.
+  virtual ClusterCheck check(Call& call) = 0;
 
   /// Sorted, without the broker's internal topics.
   virtual std::vector<std::string> topics(Call& call) = 0;

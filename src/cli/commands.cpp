@@ -17,6 +17,8 @@ Command root_command() {
               describe_command,
               groups_command,
               create_topic_command,
+              profile_command,
+              secret_command,
               demo_command,
           },
   };

@@ -14,6 +14,8 @@ Command write_command();
 Command topics_command();
 Command describe_command();
 Command create_topic_command();
+Command profile_command();
+Command secret_command();
 Command demo_command();
 
 }  // namespace streammill::cli

@@ -4,9 +4,17 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/reference.h"
+#include "net/certificates.h"
 
 namespace streammill {
 namespace {
+
+bool is_sign_in_field(std::string_view field) {
+  return field.starts_with("sasl_") || field.starts_with("oauth_") || field.starts_with("aws_");
+}
+
+bool is_tls_field(std::string_view field) { return field.starts_with("ssl_"); }
 
 void require(const Profile& profile, std::string_view field, std::string_view why) {
   if (profile.has(field)) return;
@@ -37,6 +45,7 @@ void complete_sign_in(Profile& profile) {
           "Set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM, as the "
           "cluster's own instructions say.");
   const std::string mechanism = profile.get("sasl_mechanism");
+  if (Reference::parse(mechanism)) return;
   const std::string why = fmt("Sign-in by {} needs it.", mechanism);
   if (mechanism == "AWS_MSK_IAM") {
     infer_region(profile);
@@ -54,7 +63,18 @@ void complete_sign_in(Profile& profile) {
   }
 }
 
+void look_at_files(const Profile& profile, std::vector<std::string>& notes) {
+  for (const auto& [field, file] : profile.fields) {
+    if (!field.ends_with("_location") || !file.starts_with('/')) continue;
+    refuse_java_key_store(file, field);
+    if (std::error_code unreadable; !std::filesystem::exists(file, unreadable)) {
+      notes.push_back(fmt("{} names {}, which is not there yet.", field, in_quotes(file)));
+    }
+  }
+}
+
 void complete_tls(const Profile& profile, std::vector<std::string>& notes) {
+  look_at_files(profile, notes);
   const bool has_key = profile.has("ssl_key_location") || profile.has("ssl_key_pem");
   if (has_key && !profile.has("ssl_certificate_pem")) {
     require(profile, "ssl_certificate_location", "A client key needs its certificate.");
@@ -84,6 +104,7 @@ void complete_kafka(Profile& profile, std::vector<std::string>& notes) {
         fmt("security_protocol was not given, so it is {}.", profile.get("security_protocol")));
   }
   const std::string protocol = profile.get("security_protocol");
+  if (Reference::parse(protocol)) return;
   if (protocol.starts_with("SASL")) {
     complete_sign_in(profile);
   } else if (signs_in) {
@@ -120,11 +141,5 @@ void complete_profile(Profile& profile, std::vector<std::string>& notes) {
   require_together(profile, "glue_region", "glue_registry_name");
   require_together(profile, "schema_registry_username", "schema_registry_password");
 }
-
-bool is_sign_in_field(std::string_view field) {
-  return field.starts_with("sasl_") || field.starts_with("oauth_") || field.starts_with("aws_");
-}
-
-bool is_tls_field(std::string_view field) { return field.starts_with("ssl_"); }
 
 }  // namespace streammill

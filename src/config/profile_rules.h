@@ -11,8 +11,4 @@ namespace streammill {
 /// Adds a note for each assumption, and for whatever weakens security.
 void complete_profile(Profile& profile, std::vector<std::string>& notes);
 
-/// Whether a field matters only when Kafka's security protocol has SASL, or has TLS.
-[[nodiscard]] bool is_sign_in_field(std::string_view field);
-[[nodiscard]] bool is_tls_field(std::string_view field);
-
 }  // namespace streammill

@@ -108,15 +108,15 @@ std::vector<std::string> add_profile(Store& store, const std::string& name, Prof
     value = moved.text();
     notes.push_back(fmt("{} was moved to the secret store, as {}.", field, value));
   }
-  const std::set<std::string> known = secret_names(store);
-  for (const std::string& secret : stored_secrets_of(profile)) {
-    if (known.contains(secret)) continue;
-    notes.push_back(
-        fmt("the secret {0} is not set yet. Save it with `streammill secret set {0}`.", secret));
-  }
   store.run("insert into profiles values (?, ?, ?)",
             {name, to_record(profile), wall_clock_now().time_since_epoch().count()});
   return notes;
+}
+
+std::set<std::string> missing_secrets(Store& store, const Profile& profile) {
+  std::set<std::string> missing = stored_secrets_of(profile);
+  for (const std::string& name : secret_names(store)) missing.erase(name);
+  return missing;
 }
 
 Profile load_profile(Store& store, const std::string& name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,12 @@ struct NamedProfile {
 
 /// Saves a profile, moving each password that it holds into the secret store. Another profile of
 /// that name is refused unless `replace` is set; the same one again changes nothing.
-/// Returns notes for the user.
+/// Returns a sentence for each password moved.
 std::vector<std::string> add_profile(Store& store, const std::string& name, Profile profile,
                                      bool replace);
+
+/// The secrets that it refers to but the store lacks.
+std::set<std::string> missing_secrets(Store& store, const Profile& profile);
 
 /// Throws invalid_config, suggesting near names.
 Profile load_profile(Store& store, const std::string& name);

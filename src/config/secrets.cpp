@@ -26,9 +26,7 @@ SecretKey key_for_setting(Store& store, const std::string& name) {
   const auto others = store.run("select name, sealed from secrets where name != ?", {name});
   const std::optional<SecretKey> key = SecretKey::load(key_file(store));
   if (others.empty()) return key ? *key : SecretKey::create(key_file(store));
-  const auto opens = [&](const Sqlite::Row& row) {
-    return key->open(row[0], row[1]).has_value();
-  };
+  const auto opens = [&](const Sqlite::Row& row) { return key->open(row[0], row[1]).has_value(); };
   if (!key || std::ranges::none_of(others, opens)) refuse_key(store, key.has_value());
   return *key;
 }

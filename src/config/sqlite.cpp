@@ -86,7 +86,7 @@ Sqlite::Sqlite(std::filesystem::path file)
 }
 
 std::vector<Sqlite::Row> Sqlite::run(std::string_view sql,
-                                         std::initializer_list<Parameter> parameters) {
+                                     std::initializer_list<Parameter> parameters) {
   sqlite3_stmt* statement = nullptr;
   check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
                            nullptr));

@@ -59,7 +59,7 @@ Store::Store(std::filesystem::path home, Access access,
 }
 
 std::vector<Sqlite::Row> Store::run(std::string_view sql,
-                                      std::initializer_list<Sqlite::Parameter> parameters) {
+                                    std::initializer_list<Sqlite::Parameter> parameters) {
   if (!database_) return {};
   return database_->run(sql, parameters);
 }

@@ -27,7 +27,7 @@ class Store {
         std::span<const std::string_view> migrations = store_migrations());
 
   std::vector<Sqlite::Row> run(std::string_view sql,
-                                 std::initializer_list<Sqlite::Parameter> parameters = {});
+                               std::initializer_list<Sqlite::Parameter> parameters = {});
   void commit() { transaction_->commit(); }
 
   [[nodiscard]] const std::filesystem::path& home() const { return home_; }

@@ -8,8 +8,12 @@
 
 namespace streammill {
 
-Client::Client(const std::string& target)
-    : target_(target), broker_(connect(target)), topic_maker_(broker_, {}) {}
+Client::Client(const std::string& target) : Client(target, find_profile(target)) {}
+
+Client::Client(std::string target, const Profile& profile)
+    : target_(std::move(target)),
+      broker_(connect(profile)),
+      topic_maker_(broker_, topic_policy(profile)) {}
 
 std::vector<std::string> Client::topics(Call& call) {
   topic_maker_.await_bootstrap(std::nullopt, call);

@@ -7,6 +7,7 @@
 
 #include "base/call.h"
 #include "broker/broker.h"
+#include "config/profile.h"
 #include "engine/topic_maker.h"
 #include "engine/write.h"
 #include "read/read.h"
@@ -17,7 +18,7 @@ namespace streammill {
 /// What the command line and Python both call. Thread-safe, and usable after a fork.
 class Client {
  public:
-  /// `target` is a URL such as kafka://host:9092. Opens no connection.
+  /// `target` is a saved profile, or a URL such as kafka://host:9092. Opens no connection.
   explicit Client(const std::string& target);
 
   std::vector<std::string> topics(Call& call);
@@ -38,6 +39,8 @@ class Client {
   void start_bootstrap();
 
  private:
+  Client(std::string target, const Profile& profile);
+
   std::string target_;
   std::shared_ptr<Broker> broker_;
   TopicMaker topic_maker_;

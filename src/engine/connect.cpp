@@ -2,21 +2,56 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "broker/kafka/kafka_broker.h"
+#include "config/home.h"
+#include "config/profile_parser.h"
+#include "config/profiles.h"
+#include "config/reference.h"
+#include "engine/kafka_access.h"
 
 namespace streammill {
 
-std::unique_ptr<Broker> connect(const std::string& target) {
-  const std::size_t scheme_end = target.find("://");
-  const std::string scheme = lower_case(target.substr(0, scheme_end));
-  // The URL is not quoted, as it may hold a password.
-  if (scheme_end == std::string::npos || (scheme != "kafka" && scheme != "redpanda") ||
-      scheme_end + 3 == target.size() || target.find('@') != std::string::npos) {
-    throw Error(ErrorCode::invalid_argument,
-                "that is not a broker's URL. Write it like kafka://localhost:9092.");
+Profile find_profile(const std::string& target) {
+  if (is_valid_name(target)) {
+    Store store(home_folder(), Store::Access::reading);
+    return load_profile(store, target);
   }
+  // The target is not quoted, as it may hold a password.
+  constexpr std::string_view example = "A URL looks like kafka://localhost:9092.";
+  if (target.find("://") == std::string::npos) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("that is neither a profile's name nor a broker's URL. {}", example));
+  }
+  try {
+    return parse_profile_url(target);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("cannot use that URL: {} {}", error.what(), example));
+  }
+}
+
+std::unique_ptr<Broker> connect(const Profile& profile) {
+  if (!speaks_kafka(profile.type)) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("this version of streammill cannot connect to {}, though it can save the "
+                    "profile. Only kafka and redpanda can be read and written.",
+                    name_of(profile.type)));
+  }
+  const ProducerDefaults producer = profile.producer_defaults();
   return make_kafka_broker(
-      {.provider = scheme, .bootstrap_servers = target.substr(scheme_end + 3)});
+      {.provider = std::string(name_of(profile.type)),
+       .address = profile.address(),
+       .access = [profile, home = home_folder()] { return kafka_access(profile, home); },
+       .compression = producer.compression,
+       .acks = producer.acks});
+}
+
+TopicPolicy topic_policy(const Profile& profile) {
+  const TopicDefaults defaults = profile.topic_defaults();
+  return {.defaults = {.partitions = defaults.partitions,
+                       .replication_factor = defaults.replication_factor,
+                       .retention = defaults.retention},
+          .create_on_write = profile.producer_defaults().auto_create_on_write,
+          .bootstrap_topics = profile.bootstrap_topics()};
 }
 
 }  // namespace streammill

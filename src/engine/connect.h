@@ -4,10 +4,17 @@
 #include <string>
 
 #include "broker/broker.h"
+#include "config/profile.h"
+#include "engine/topic_maker.h"
 
 namespace streammill {
 
-/// The broker that a URL names. Opens no connection.
-std::unique_ptr<Broker> connect(const std::string& target);
+/// The saved profile of that name, or the one that a URL spells out. Creates no file.
+Profile find_profile(const std::string& target);
+
+/// Opens no connection and resolves no secret: each new connection resolves them afresh.
+std::unique_ptr<Broker> connect(const Profile& profile);
+
+TopicPolicy topic_policy(const Profile& profile);
 
 }  // namespace streammill

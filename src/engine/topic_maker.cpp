@@ -76,7 +76,7 @@ void create_each(const TopicMaker& maker, const std::vector<std::string>& topics
     } catch (const Error& error) {
       // A refusal concerns one topic; these concern them all.
       if (error.code() == ErrorCode::unreachable || error.code() == ErrorCode::authentication ||
-          error.code() == ErrorCode::cancelled) {
+          error.code() == ErrorCode::tls || error.code() == ErrorCode::cancelled) {
         return;
       }
     }

@@ -11,6 +11,7 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1")
 pytest_plugins = [
     f"support.{module.stem}" for module in sorted(Path(__file__).parent.glob("support/[!_]*.py"))
 ]
+pytest.register_assert_rewrite(*pytest_plugins)  # One may import another before pytest does.
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -28,7 +28,8 @@ void apply(rd_kafka_conf_t* conf, const Settings& settings) {
 }  // namespace
 
 Connection::Connection(const KafkaOptions& options, const Role& role)
-    : address_(options.bootstrap_servers) {
+    : address_(options.address), callbacks_(std::make_shared<Callbacks>(options.access())) {
+  const KafkaAccess& access = callbacks_->access();
   ConfHandle conf(rd_kafka_conf_new());
   apply(conf.get(), {{"client.id", "streammill"},
                      {"client.software.name", "streammill"},
@@ -38,43 +39,33 @@ Connection::Connection(const KafkaOptions& options, const Role& role)
                      {"socket.keepalive.enable", "true"},
                      {"socket.nagle.disable", "true"}});
   apply(conf.get(), role.tuning);
-  apply(conf.get(), options.settings);
+  apply(conf.get(), access.settings);
   apply(conf.get(), role.required);
-  apply(conf.get(), {{"bootstrap.servers", address_}, {"allow.auto.create.topics", "false"}});
-  rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
-  rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  apply(conf.get(), {{"allow.auto.create.topics", "false"}});
   if (role.on_delivery != nullptr) rd_kafka_conf_set_dr_msg_cb(conf.get(), role.on_delivery);
-  rd_kafka_conf_set_opaque(conf.get(), this);
+  callbacks_->install(conf.get());
 
   ErrorText text{};
   rd_kafka_t* client = rd_kafka_new(role.type, conf.get(), text.data(), text.size());
   if (client == nullptr) {
     throw Error(ErrorCode::invalid_config,
                 fmt("cannot set up a client for {}: {}. Check the profile's settings.", address_,
-                    printable(text.data())));
+                    printable(redacted(text.data(), access.secrets))));
   }
   std::ignore = conf.release();  // The client owns it now.
-  client_.reset(client, rd_kafka_destroy);
+  client_.reset(client, [outliving = callbacks_](rd_kafka_t* used) { rd_kafka_destroy(used); });
+  // Tokens must be renewed while the connection is idle too, when nobody polls it.
+  if (access.fetch_token) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(client));
 }
 
 const Trouble& Connection::trouble() {
   rd_kafka_poll(handle(), 0);
-  return trouble_;
+  return callbacks_->trouble();
 }
 
 void Connection::forget_trouble() {
   rd_kafka_poll(handle(), 0);
-  trouble_ = {};
-}
-
-void Connection::on_error(rd_kafka_t* /*client*/, int code, const char* reason, void* opaque) {
-  Trouble& trouble = static_cast<Connection*>(opaque)->trouble_;
-  if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-    trouble.all_brokers_down = true;
-  } else if (trouble.code != RD_KAFKA_RESP_ERR__AUTHENTICATION) {
-    trouble.code = static_cast<rd_kafka_resp_err_t>(code);
-    trouble.detail = reason;
-  }
+  callbacks_->forget_trouble();
 }
 
 }  // namespace streammill::kafka

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "broker/kafka/callbacks.h"
 #include "broker/kafka/handles.h"
 #include "broker/kafka/kafka_broker.h"
 
@@ -22,13 +23,6 @@ struct Role {
   void (*on_delivery)(rd_kafka_t*, const rd_kafka_message_t*, void*) = nullptr;
 };
 
-/// What librdkafka has reported about its connections.
-struct Trouble {
-  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
-  std::string detail;
-  bool all_brokers_down = false;
-};
-
 /// One librdkafka client. It logs nothing, and is used by one call at a time.
 class Connection {
  public:
@@ -37,7 +31,7 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   Connection(Connection&&) = delete;
   Connection& operator=(Connection&&) = delete;
-  ~Connection() = default;
+  ~Connection() { callbacks_->stop_connecting(); }
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_.get(); }
   /// For a blocking call on another thread, which may outlast this object.
@@ -53,10 +47,8 @@ class Connection {
   [[nodiscard]] bool is_retired() const { return retired_; }
 
  private:
-  static void on_error(rd_kafka_t* client, int code, const char* reason, void* opaque);
-
   std::string address_;
-  Trouble trouble_;
+  std::shared_ptr<Callbacks> callbacks_;
   bool retired_ = false;
   std::shared_ptr<rd_kafka_t> client_;
 };

@@ -12,28 +12,7 @@ std::string short_detail(const Trouble& trouble) {
   return printable(detail.substr(0, detail.find(" (after ")));
 }
 
-std::string_view remedy_for(const Trouble& trouble) {
-  if (trouble.code == RD_KAFKA_RESP_ERR__RESOLVE) {
-    return "Check the host name. If it is not the one you gave, the broker advertises a name "
-           "that this machine cannot look up (advertised.listeners).";
-  }
-  if (trouble.code == RD_KAFKA_RESP_ERR__SSL) {
-    return "Check that the port speaks TLS, and that ssl_ca_location holds the certificate "
-           "that signed the broker's.";
-  }
-  if (trouble.detail.find("refused") != std::string::npos) {
-    return "Check that the broker is running, and the host and port.";
-  }
-  return "Check the host and port, any firewall or VPN, and whether the broker expects TLS or a "
-         "sign-in.";
-}
-
 }  // namespace
-
-bool is_final(const Trouble& trouble) {
-  return trouble.code == RD_KAFKA_RESP_ERR__AUTHENTICATION ||
-         trouble.code == RD_KAFKA_RESP_ERR__FATAL;
-}
 
 bool is_transient(rd_kafka_resp_err_t code) {
   switch (code) {
@@ -61,23 +40,20 @@ bool is_transient(rd_kafka_resp_err_t code) {
   }
 }
 
-Error connection_error(const std::string& address, const Trouble& trouble, Duration waited) {
-  if (trouble.code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
-    return {ErrorCode::authentication,
-            fmt("the broker at {} refused the sign-in ({}). Check the user name, the password "
-                "and the SASL mechanism.",
-                address, short_detail(trouble))};
-  }
-  const std::string cause = trouble.detail.empty() ? fmt("no answer in {}", format_duration(waited))
-                                                   : short_detail(trouble);
-  return {ErrorCode::unreachable,
-          fmt("cannot reach the broker at {} ({}). {}", address, cause, remedy_for(trouble))};
+ConnectionFailure connection_error(const std::string& address, const Trouble& trouble,
+                                   Duration waited) {
+  const Diagnosis& diagnosis = trouble.diagnosis;
+  const std::string detail = trouble.detail.empty()
+                                 ? fmt("no answer in {}", format_duration(waited))
+                                 : short_detail(trouble);
+  return {diagnosis.code, diagnosis.step,
+          fmt("{} {} ({}). {}", diagnosis.cause, address, detail, diagnosis.remedy)};
 }
 
 Error timeout_error(const std::string& address, Duration elapsed, Duration silent) {
   // Silence from the very start is a broker out of reach, whatever the timeout was.
   if (silent >= std::chrono::milliseconds(500) && elapsed - silent < Call::wait_slice) {
-    return connection_error(address, {}, silent);
+    return {ErrorCode::unreachable, connection_error(address, {}, silent).what()};
   }
   return {ErrorCode::timeout,
           fmt("the timeout passed after {}, while waiting for the broker at {}. Raise timeout, "

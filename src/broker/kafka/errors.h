@@ -9,14 +9,12 @@
 
 namespace streammill::kafka {
 
-/// Whether waiting longer cannot help, as after a refused password.
-[[nodiscard]] bool is_final(const Trouble& trouble);
-
 /// Whether the same request may succeed shortly, as during a leader election.
 [[nodiscard]] bool is_transient(rd_kafka_resp_err_t code);
 
 /// Why the cluster at `address` gave no answer in `waited`, and what to try.
-Error connection_error(const std::string& address, const Trouble& trouble, Duration waited);
+ConnectionFailure connection_error(const std::string& address, const Trouble& trouble,
+                                   Duration waited);
 
 /// The caller's timeout passed after `elapsed`, the last `silent` of it without an answer.
 Error timeout_error(const std::string& address, Duration elapsed, Duration silent);

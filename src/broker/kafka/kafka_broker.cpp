@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "broker/kafka/check_cluster.h"
 #include "broker/kafka/connection_pool.h"
 #include "broker/kafka/create_topic.h"
 #include "broker/kafka/kafka_groups.h"
@@ -21,6 +22,8 @@ class KafkaBroker final : public Broker {
  public:
   explicit KafkaBroker(KafkaOptions options)
       : options_(std::move(options)), readers_(options_, reader_role()), producers_(options_) {}
+
+  ClusterCheck check(Call& call) override { return check_cluster(*readers_.acquire(), call); }
 
   std::vector<std::string> topics(Call& call) override {
     return list_topics(*readers_.acquire(), call);

@@ -256,6 +256,8 @@ class KafkaWriter final : public Writer {
                 fmt("cannot {}: it refuses a timestamp so far from now. Leave out _sm_timestamp, "
                     "or widen its message.timestamp.before.max.ms or after.max.ms.",
                     action_)};
+      case RD_KAFKA_RESP_ERR__FATAL:
+        return request_error(rd_kafka_fatal_error(connection_->handle(), nullptr, 0), action_);
       default:
         return request_error(code, action_);
     }

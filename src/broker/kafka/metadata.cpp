@@ -104,6 +104,15 @@ void check_topic_name(const std::string& topic) {
   }
 }
 
+std::vector<int> list_brokers(Connection& connection, Call& call) {
+  Wait wait(connection, call, lookup_patience);
+  const MetadataHandle metadata = fetch_metadata(connection, std::nullopt, wait);
+  std::vector<int> ids;
+  for (const auto& broker : items(metadata->brokers, metadata->broker_cnt))
+    ids.push_back(broker.id);
+  return ids;
+}
+
 std::vector<std::string> list_topics(Connection& connection, Call& call) {
   Wait wait(connection, call, lookup_patience);
   const MetadataHandle metadata = fetch_metadata(connection, std::nullopt, wait);

@@ -28,6 +28,9 @@ struct TopicMetadata {
 /// Throws invalid_argument for a name that Kafka does not allow.
 void check_topic_name(const std::string& topic);
 
+/// Their ids.
+std::vector<int> list_brokers(Connection& connection, Call& call);
+
 /// Sorted, without internal topics.
 std::vector<std::string> list_topics(Connection& connection, Call& call);
 

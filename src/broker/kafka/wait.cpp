@@ -15,7 +15,7 @@ void Wait::check() {
                         (all_down_since_ && now - *all_down_since_ >= patience_.all_down);
   const bool troubled = trouble.code != RD_KAFKA_RESP_ERR_NO_ERROR;
   if (refusal_ && !troubled && (given_up || call_->expired())) throw Error(*refusal_);
-  if (given_up || is_final(trouble) || (call_->expired() && troubled)) {
+  if (given_up || trouble.diagnosis.is_final || (call_->expired() && troubled)) {
     throw connection_error(connection_->address(), trouble, now - began_);
   }
   if (call_->expired()) throw timeout_error(connection_->address(), now, now - began_);

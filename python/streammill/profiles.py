@@ -1,0 +1,171 @@
+"""Saved ways to clusters, shared with the command line. `streammill.stream` takes their names."""
+
+import builtins
+import json
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypedDict
+
+from streammill import _core
+from streammill._arguments import Seconds, refuse, seconds, text
+from streammill._notices import warn
+from streammill.errors import ArgumentError, StreammillError
+from streammill.secrets import Secret
+
+__all__ = ["Check", "ProfileInfo", "Step", "add", "export", "list", "remove", "template", "test"]
+
+
+class ProfileInfo(TypedDict):
+    """One entry of `list`."""
+
+    name: str
+    type: str
+    address: str
+
+
+class Step(NamedTuple):
+    """One step of `test`. Its status is ok, failed, not used, not tried or warning."""
+
+    name: str
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    """What `test` found. True if no step failed; otherwise `error` says why."""
+
+    steps: tuple[Step, ...]
+    error: StreammillError | None
+
+    @property
+    def ok(self) -> bool:
+        """Whether no step failed."""
+        return self.error is None
+
+    @property
+    def failed_step(self) -> str | None:
+        """The name of the step that failed."""
+        return next((step.name for step in self.steps if step.status == "failed"), None)
+
+    def __bool__(self) -> bool:
+        """Return `ok`."""
+        return self.ok
+
+    def __repr__(self) -> str:
+        """Return a line for each step."""
+        return "\n".join(f"{s.name:<22}{s.status:<11}{s.detail}".rstrip() for s in self.steps)
+
+
+def template(type: str = "kafka", *, format: Literal["yaml", "json"] = "yaml") -> str:
+    """Return the text of a profile to fill in, for kafka, redpanda, pulsar, nats or kinesis."""
+    return _core.profile_template(text("type", type), text("format", format))
+
+
+def add(
+    name: str,
+    config: Mapping[str, object] | str | None = None,
+    *,
+    file: str | os.PathLike[str] | None = None,
+    replace: bool = False,
+) -> None:
+    """Save a profile. Passwords in it are moved to the secret store.
+
+    Saving the same profile again changes nothing, so a notebook can begin with this.
+
+    Parameters
+    ----------
+    name
+        Letters, digits, ``_``, ``-`` and ``.``.
+    config
+        Its fields, any of which may be a `Secret`; or the text of a profile file.
+    file
+        Instead of `config`: JSON, YAML or a ``client.properties``.
+    replace
+        Whether to replace a different profile of that name.
+
+    Raises
+    ------
+    ConfigError
+        Names the field at fault, and never its value. Nothing is saved.
+
+    Examples
+    --------
+    >>> sm.profiles.add("local", {"bootstrap_servers": "localhost:9092"})
+    >>> sm.profiles.add("cloud", file="client.properties")
+    """
+    if (config is None) == (file is None):
+        raise ArgumentError("give the profile's fields or file=, and not both.")
+    if file is None:
+        warnings = _core.add_profile(text("name", name), _to_bytes(config), bool(replace))
+    elif isinstance(file, str | os.PathLike):
+        warnings = _core.add_profile_file(text("name", name), os.fsencode(file), bool(replace))
+    else:
+        refuse("file", file, "a path")
+    for warning in warnings:
+        warn(warning)
+
+
+def list() -> builtins.list[ProfileInfo]:
+    """Return each saved profile's name, type and address, sorted by name."""
+    rows = _core.list_profiles()
+    return [{"name": name, "type": type, "address": address} for name, type, address in rows]
+
+
+def test(name: str, *, topic: str | None = None, timeout: Seconds | None = None) -> Check:
+    """Try each step of using a profile or URL, and create its bootstrap topics.
+
+    A step that fails is reported in the result, not raised.
+
+    Parameters
+    ----------
+    name
+        A saved profile, or a URL.
+    topic
+        A topic to try reading as well.
+    timeout
+        Seconds for the whole test.
+
+    Examples
+    --------
+    >>> sm.profiles.test("prod").failed_step
+    'sign-in'
+    """
+    topic = None if topic is None else text("topic", topic)
+    steps, error = _core.check_profile(text("name", name), topic, seconds(timeout))
+    return Check(tuple(Step(*step) for step in steps), error)
+
+
+def remove(name: str) -> None:
+    """Remove a profile, and the passwords moved out of it that no other profile uses."""
+    _core.remove_profile(text("name", name))
+
+
+def export(name: str, *, format: Literal["json", "yaml"] = "json") -> str:
+    """Return a profile as text that `add` reads, with references in place of its secrets."""
+    return _core.export_profile(text("name", name), text("format", format))
+
+
+def _to_bytes(config: object) -> bytes:
+    if isinstance(config, Mapping):
+        try:
+            return json.dumps(config, default=_to_plain, allow_nan=False).encode()
+        except ArgumentError:
+            raise
+        except (TypeError, ValueError):
+            raise ArgumentError("config must map names to plain values. Check each.") from None
+    if not isinstance(config, str):
+        refuse("config", config, "a dict or a profile's text (for a path, use file=)")
+    if ":" not in config and "=" not in config:
+        raise ArgumentError("config holds no field. For a path, use file=.")
+    return text("config", config).encode()
+
+
+def _to_plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Secret | os.PathLike | numbers.Real):
+        return str(value)
+    refuse("a value in config", value, "text, a number, a list, a dict or a Secret")

@@ -1,0 +1,80 @@
+#include "engine/settings.h"
+
+#include <utility>
+
+#include "base/small_file.h"
+#include "base/text.h"
+#include "config/home.h"
+
+namespace streammill::settings {
+namespace {
+
+Store for_reading() { return {home_folder(), Store::Access::reading}; }
+Store for_writing() { return {home_folder(), Store::Access::writing}; }
+
+}  // namespace
+
+ParsedProfile read_profile_file(const std::filesystem::path& file) {
+  const std::filesystem::path path = with_tilde_expanded(file.native());
+  return parse_profile(read_small_file(path, max_profile_bytes, "the profile file"), path);
+}
+
+Saved add_profile(const std::string& name, ParsedProfile parsed, bool replace) {
+  check_name(name, "profile");
+  Store store = for_writing();
+  Saved saved{.warnings = std::move(parsed.notes),
+              .moved = streammill::add_profile(store, name, parsed.profile, replace)};
+  for (const std::string& secret : missing_secrets(store, parsed.profile)) {
+    saved.warnings.push_back(
+        fmt("the secret {0} is not set yet. Save it with `streammill secret set {0}`.", secret));
+  }
+  if (!speaks_kafka(parsed.profile.type)) {
+    saved.warnings.push_back(fmt("the profile is saved, but this version cannot connect to {}.",
+                                 name_of(parsed.profile.type)));
+  }
+  store.commit();
+  return saved;
+}
+
+Profile load_profile(const std::string& name) {
+  Store store = for_reading();
+  return streammill::load_profile(store, name);
+}
+
+std::vector<NamedProfile> list_profiles() {
+  Store store = for_reading();
+  return streammill::list_profiles(store);
+}
+
+std::vector<std::string> remove_profile(const std::string& name) {
+  Store store = for_writing();
+  std::vector<std::string> secrets = streammill::remove_profile(store, name);
+  store.commit();
+  return secrets;
+}
+
+void set_secret(const std::string& name, std::string_view value) {
+  Store store = for_writing();
+  streammill::set_secret(store, name, value);
+  store.commit();
+}
+
+std::vector<SecretUse> list_secrets() {
+  Store store = for_reading();
+  std::vector<SecretUse> uses;
+  for (const SecretInfo& secret : streammill::list_secrets(store)) {
+    uses.push_back({.secret = secret, .profiles = profiles_using(store, secret.name)});
+  }
+  return uses;
+}
+
+std::string remove_secret(const std::string& name) {
+  Store store = for_writing();
+  streammill::remove_secret(store, name);
+  const std::vector<std::string> users = profiles_using(store, name);
+  store.commit();
+  if (users.empty()) return "";
+  return fmt("until {} is set again, these profiles lack it: {}.", name, join(users, ", "));
+}
+
+}  // namespace streammill::settings
