@@ -8,8 +8,8 @@
 
 #include "base/call.h"
 #include "base/memory.h"
-#include "broker/groups.h"
 #include "broker/connection_check.h"
+#include "broker/groups.h"
 #include "broker/reader.h"
 #include "broker/topic_spec.h"
 #include "broker/writer.h"

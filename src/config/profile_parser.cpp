@@ -160,6 +160,9 @@ class Builder {
   }
 
   [[noreturn]] void refuse_unknown(const std::string& name, const std::string& value) const {
+    if (is_one_of(name, {"topic", "format"})) {
+      fail(fmt("{} belongs to a read, not to a profile. Remove it here.", name));
+    }
     std::vector<std::string> known{"type", std::string(client_settings_group)};
     for (const Field* field : fields_of(type())) known.emplace_back(field->name);
     std::string hint;

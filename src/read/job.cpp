@@ -177,8 +177,9 @@ std::string Topic::warning(const Pass* pass, std::vector<std::string> about_rows
 
 bool cuts_short(const Error& error) {
   const ErrorCode code = error.code();
-  return code == ErrorCode::unreachable || code == ErrorCode::timeout ||
-         code == ErrorCode::broker || code == ErrorCode::offset_out_of_range;
+  return code == ErrorCode::unreachable || code == ErrorCode::timeout || code == ErrorCode::tls ||
+         code == ErrorCode::authentication || code == ErrorCode::broker ||
+         code == ErrorCode::offset_out_of_range;
 }
 
 }  // namespace streammill

@@ -38,6 +38,10 @@ class Connection {
   [[nodiscard]] std::shared_ptr<rd_kafka_t> shared_handle() const { return client_; }
   [[nodiscard]] const std::string& address() const { return address_; }
 
+  [[nodiscard]] bool is_set_by_user(const std::string& setting) const {
+    return callbacks_->access().settings.contains(setting);
+  }
+
   /// Serves librdkafka's callbacks, and gives what they reported since forget_trouble().
   const Trouble& trouble();
   void forget_trouble();

@@ -293,7 +293,7 @@ std::unique_ptr<Writer> Producers::open_writer(const std::string& topic, Call& c
   ConnectionPool::Lease connection = pool_.acquire();
   const TopicMetadata metadata = describe_topic(*connection, topic, call);
   Target target{.topic = topic, .compressed = options_.compression != "none"};
-  if (!options_.settings.contains("partitioner")) {
+  if (!connection->is_set_by_user("partitioner")) {
     target.partition_count = static_cast<std::int32_t>(metadata.partitions.size());
   }
   std::optional<int> some_leader;

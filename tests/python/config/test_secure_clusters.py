@@ -238,6 +238,8 @@ def test_a_read_only_user_reads_with_no_group_rights_and_is_refused_the_rest(sec
         client.read("salaries")
     with pytest.raises(sm.AuthorizationError):
         client.write(pd.DataFrame({"id": [9]}), "orders")
+    with pytest.raises(sm.AuthorizationError, match="group"):
+        client.read("orders", group_id="not-mine")
     check = sm.profiles.test("p", topic="orders")
     assert check.ok
     assert check.steps[-1][:2] == ("bootstrap topic", "warning")
