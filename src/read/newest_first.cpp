@@ -56,11 +56,11 @@ class NewestFirst final : public Source {
   void give_up() override { unread_.clear(); }
 
   [[nodiscard]] std::string warning() const override {
-    if (abandoned_.empty()) return "";
+    if (disordered_.empty()) return "";
     return fmt(
         "Timestamps are out of order: more than {} messages back, partition {} holds a "
         "message stamped later than some of these rows. Set since to search that far.",
-        with_commas(max_disorder_messages), join(abandoned_, ", "));
+        with_commas(max_disorder_messages), join(disordered_, ", "));
   }
 
  private:
@@ -68,13 +68,16 @@ class NewestFirst final : public Source {
   struct Unread {
     std::optional<Position> floor;
     std::variant<End, Position> end;
-    /// The last window: how much it asked for, and what it gave.
+    /// Of the first message after it.
+    std::optional<Rank> frontier;
+    /// How many messages it gave while its frontier was already too old to matter.
+    std::int64_t past_losers = 0;
+    /// It gave too many, so from now on its timestamps are taken to rise.
+    bool disordered = false;
+
+    // Within one step: what the last window asked for and gave, and where winners may begin.
     std::int64_t window = 0;
     std::int64_t yield = 0;
-    std::optional<Rank> first_rank;
-    /// How many messages it gave after its windows had begun with a loser.
-    std::int64_t past_losers = 0;
-    /// Within one step: no winner lies before this.
     std::optional<Position> winners_from;
 
     [[nodiscard]] bool ends_by(const std::optional<Position>& position) const {
@@ -101,8 +104,10 @@ class NewestFirst final : public Source {
   }
 
   void find(std::int64_t wanted) {
-    for (auto& [id, unread] : unread_)
-      unread = {.floor = unread.floor, .end = unread.end, .past_losers = unread.past_losers};
+    for (auto& [id, unread] : unread_) {
+      unread.window = unread.yield = 0;
+      unread.winners_from.reset();
+    }
     while (!unread_.empty()) {
       const std::optional<Rank> cutoff = merge_.nth(wanted);
       const std::vector<PartitionId> competing = cutoff ? competitors(*cutoff) : everyone();
@@ -110,7 +115,7 @@ class NewestFirst final : public Source {
       const std::int64_t first = first_window(wanted, unread_.size());
       std::vector<PartitionId> finished;
       for (const PartitionId id : competing) {
-        if (!widen(id, first, wanted, cutoff)) finished.push_back(id);
+        if (!widen(id, first, wanted)) finished.push_back(id);
       }
       drain();
       for (const PartitionId id : finished) unread_.erase(id);
@@ -126,41 +131,47 @@ class NewestFirst final : public Source {
 
   std::vector<PartitionId> competitors(const Rank& cutoff) {
     std::vector<TimeQuery> queries;
+    std::vector<PartitionId> ids;
     for (const auto& [id, unread] : unread_) {
-      if (unread.ends_by(unread.winners_from)) continue;
-      // An unread message wins a tie only from a higher partition.
-      const std::int64_t time = -cutoff.time + (id > -cutoff.partition ? 0 : 1);
-      queries.push_back({id, TimePoint(Duration(time))});
+      if (unread.disordered) {
+        if (unread.frontier < cutoff) ids.push_back(id);
+      } else if (!unread.ends_by(unread.winners_from)) {
+        // An unread message wins a tie only from a higher partition.
+        const std::int64_t time = -cutoff.time + (id > -cutoff.partition ? 0 : 1);
+        queries.push_back({id, TimePoint(Duration(time))});
+      }
     }
     const auto firsts = scan_->locate(queries);
-    std::vector<PartitionId> ids;
     for (std::size_t i = 0; i < queries.size(); ++i) {
-      Unread& unread = unread_.at(queries[i].partition);
-      unread.winners_from = firsts[i];
-      if (!firsts[i]) {
-        if (const auto* end = std::get_if<Position>(&unread.end)) unread.winners_from = *end;
-      } else if (!unread.ends_by(firsts[i])) {
+      if (still_competes(queries[i].partition, firsts[i], cutoff)) {
         ids.push_back(queries[i].partition);
       }
     }
     return ids;
   }
 
-  /// Assigns a partition's next window. Returns whether anything is left before it.
-  bool widen(PartitionId id, std::int64_t first, std::int64_t wanted,
-             const std::optional<Rank>& cutoff) {
+  bool still_competes(PartitionId id, const std::optional<Position>& first_winner,
+                      const Rank& cutoff) {
     Unread& unread = unread_.at(id);
-    if (cutoff && unread.first_rank > cutoff) unread.past_losers += unread.yield;
-    if (unread.past_losers > max_disorder_messages && !scan_->selection().since) {
-      abandoned_.push_back(std::to_string(id));
-      return false;
-    }
+    const auto* end = std::get_if<Position>(&unread.end);
+    unread.winners_from = first_winner || end == nullptr ? first_winner : *end;
+    if (!first_winner || unread.ends_by(first_winner)) return false;
+    if (unread.frontier > cutoff) unread.past_losers += unread.yield;
+    if (unread.past_losers <= max_disorder_messages || scan_->selection().since) return true;
+    unread.disordered = true;
+    unread.winners_from.reset();
+    disordered_.push_back(std::to_string(id));
+    return false;
+  }
+
+  /// Assigns a partition's next window. Returns whether anything is left before it.
+  bool widen(PartitionId id, std::int64_t first, std::int64_t wanted) {
+    Unread& unread = unread_.at(id);
     // Where offsets are mostly holes, a window must grow past what is wanted of it.
     const bool sparse = unread.yield < unread.window / 2;
     const std::int64_t most = sparse ? largest_window : std::max(wanted, max_disorder_messages / 8);
     unread.window = unread.window == 0 ? first : std::min(unread.window * widening, most);
     unread.yield = 0;
-    unread.first_rank.reset();
     const RangeStart start =
         scan_->assign({.partition = id,
                        .from = Tail{unread.window, std::max(unread.floor, unread.winners_from)},
@@ -175,7 +186,7 @@ class NewestFirst final : public Source {
         const std::vector<Message>& messages = delivery.batch.messages;
         if (messages.empty()) continue;
         Unread& unread = unread_.at(delivery.partition);
-        if (!unread.first_rank) unread.first_rank = Rank::newest_first(messages.front());
+        if (unread.yield == 0) unread.frontier = Rank::newest_first(messages.front());
         unread.yield += std::ssize(messages);
         merge_.add_newest_first(std::move(delivery.batch));
       }
@@ -186,7 +197,7 @@ class NewestFirst final : public Source {
   Scan* scan_;
   Merge merge_;
   std::map<PartitionId, Unread> unread_;
-  std::vector<std::string> abandoned_;
+  std::vector<std::string> disordered_;
   std::int64_t remaining_;
   std::int64_t step_;
   /// How many of the merge's first messages are known to be the next rows.

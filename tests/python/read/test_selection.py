@@ -124,6 +124,9 @@ def test_a_stamp_too_deep_to_follow_is_reported(client, kafka):
     with pytest.warns(sm.StreammillWarning, match="out of order.*partition 0.*Set since"):
         assert client.read(topic, limit=1)["_sm_offset"][0] == 1_400_000
     assert numbers(client, topic, limit=1, since=T0) == [-1]
+    # A search backwards still gets there in the end.
+    with pytest.warns(sm.StreammillWarning, match="out of order"):
+        assert numbers(client, topic, limit=1, where="n = -1") == [-1]
 
 
 def skewed_topic(kafka, chance):
