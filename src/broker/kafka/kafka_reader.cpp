@@ -303,8 +303,8 @@ Role reader_role() {
                   // All partitions share one queue, so these bound what is fetched ahead.
                   {"fetch.max.bytes", "4194304"},
                   {"queued.max.messages.kbytes", "4096"},
-// Low, so that a tail is taken before empty fetches pile up behind it.
-{"queued.min.messages", "100"},
+                  // Low, so that a tail is taken before empty fetches pile up behind it.
+                  {"queued.min.messages", "100"},
                   {"receive.message.max.bytes", "1073741824"},
               },
           .required = {{"auto.offset.reset", "error"},
