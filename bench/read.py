@@ -77,7 +77,7 @@ def tuned_python(topic: str, count: int) -> Run:
 
 def bare_librdkafka(topic: str, count: int) -> Run:
     settings = TUNED_FETCHING | {"bootstrap.servers": orders.bootstrap()}
-    command = [ROOT / "build/bare_consumer", topic, str(orders.PARTITIONS), str(count)]
+    command = [str(ROOT / "build/bare_consumer"), topic, str(orders.PARTITIONS), str(count)]
     command += [f"{name}={str(value).lower()}" for name, value in settings.items()]
     seconds, peak_bytes = subprocess.check_output(command, text=True).split()
     return Run(float(seconds), count, int(peak_bytes))

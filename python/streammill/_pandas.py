@@ -25,7 +25,7 @@ class NestedDtype(pd.ArrowDtype):
     """The dtype of a NestedArray. It equals pandas' own for the same Arrow type."""
 
     @property
-    def type(self) -> Any:
+    def type(self) -> Any:  # type: ignore[override]
         return dict if pa.types.is_map(self.pyarrow_dtype) else super().type
 
     def __str__(self) -> str:
@@ -41,12 +41,14 @@ class NestedDtype(pd.ArrowDtype):
         return NestedArray(array.cast(self.pyarrow_dtype))
 
 
-class NestedArray(ArrowExtensionArray):  # type: ignore[misc]
+class NestedArray(ArrowExtensionArray):
     """Lists, structs and maps, each built on access, since building all would double a read's time.
 
     pandas' own array gives a map as a list of pairs, and goes through NumPy for printing and
     `apply`, where one null turns the integers beside it into floats.
     """
+
+    _pa_array: pa.ChunkedArray
 
     def __init__(self, values: Any) -> None:
         super().__init__(values)

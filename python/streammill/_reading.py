@@ -74,7 +74,7 @@ class Reading:
         frame: Literal["arrow"],
         **keywords: Unpack[_GroupKeywords],
     ) -> pa.Table: ...
-    def read(  # type: ignore[misc]  # Spelled out for help() and completion.
+    def read(  # Spelled out for help() and completion.
         self,
         topic: str,
         limit: int | None = 1000,

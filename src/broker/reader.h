@@ -39,6 +39,8 @@ struct Delivery {
   Position next;
   /// The range is whole, and no longer assigned.
   bool done = false;
+  /// The broker stamped these itself, so no later message has an earlier time.
+  bool times_rise = false;
 };
 
 /// Where an assigned range turned out to begin.

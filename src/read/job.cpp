@@ -166,9 +166,9 @@ std::optional<GroupCommit> Topic::commit_for(const Pass& pass) const {
                      .after = pass.cursor.positions(*pass.reader)};
 }
 
-std::string Topic::warning(const Pass* pass, std::vector<std::string> about_rows) const {
+std::string Topic::warning(const Pass& pass, std::vector<std::string> about_rows) const {
   std::vector<std::string> all = warnings_;
-  if (pass != nullptr) all.push_back(pass->source->warning());
+  all.insert(all.end(), {pass.scan->warning(), pass.source->warning()});
   if (filter_) std::ranges::move(filter_->warnings(), std::back_inserter(all));
   std::ranges::move(about_rows, std::back_inserter(all));
   std::erase(all, "");

@@ -60,7 +60,7 @@ class Topic {
   [[nodiscard]] std::optional<GroupCommit> commit_for(const Pass& pass) const;
 
   /// All that a finished pass must tell the user, `about_rows` included.
-  [[nodiscard]] std::string warning(const Pass* pass, std::vector<std::string> about_rows) const;
+  [[nodiscard]] std::string warning(const Pass& pass, std::vector<std::string> about_rows) const;
 
   [[nodiscard]] const std::string& name() const { return options_.selection.topic; }
   [[nodiscard]] const DecodeOptions& decode_options() const { return options_.decode; }

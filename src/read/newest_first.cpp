@@ -92,6 +92,7 @@ class NewestFirst final : public Source {
     const std::optional<TimePoint> until = scan_->selection().until;
     if (!until) return;
     std::vector<TimeQuery> queries;
+    queries.reserve(unread_.size());
     for (const auto& [id, unread] : unread_) queries.push_back({id, *until});
     const auto splits = scan_->locate(queries);
     for (std::size_t i = 0; i < queries.size(); ++i) {

@@ -82,7 +82,7 @@ class Table {
     std::optional<Decoded> decoded = stream.chunks.next(*job_->call);
     if (decoded) stream.findings.include(decoded->chunk.findings);
     // After every page, since a LIMIT may never ask for the next.
-    warning_ = topic_.warning(stream.pass.get(), Layout(stream.findings, options()).warnings());
+    warning_ = topic_.warning(*stream.pass, Layout(stream.findings, options()).warnings());
     if (!decoded) return nullptr;
     types_.include(decoded->chunk.findings);
     if (!Layout(types_, options()).schema()->Equals(*layout_->schema(), true)) throw TableWidened();

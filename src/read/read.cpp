@@ -64,7 +64,7 @@ ReadResult read_once(Topic& topic, const Job& job) {
                          table);
   }
   return {.table = table,
-          .warning = topic.warning(pass.get(), layout.warnings()),
+          .warning = topic.warning(*pass, layout.warnings()),
           .commit = topic.commit_for(*pass)};
 }
 

@@ -70,20 +70,34 @@ std::vector<Delivery> Scan::poll() {
   return deliveries;
 }
 
-void Scan::keep_selected(Delivery& delivery, Assigned& assigned) const {
+/// Producers' timestamps need not rise along a partition, so the first message past `until` does
+/// not end it. This many in a row do.
+std::int64_t Scan::until_lookahead() const {
+  return std::max<std::int64_t>(500'000 / std::ssize(reader_->partitions()), 10'000);
+}
+
+void Scan::keep_selected(Delivery& delivery, Assigned& assigned) {
   const TimePoint since = selection_->since.value_or(TimePoint::min());
   const TimePoint until = selection_->until.value_or(TimePoint::max());
-  bool passed = false;
-  std::vector<Message> kept;
-  for (const Message& message : delivery.batch.messages) {
+  std::erase_if(delivery.batch.messages, [&](const Message& message) {
     const TimePoint time{Duration(message.timestamp_ms)};
     assigned.late_in_a_row = time >= until ? assigned.late_in_a_row + 1 : 0;
-    passed = assigned.to_end && assigned.late_in_a_row >= until_lookahead;
-    if (passed) break;
-    if (time >= since && time < until) kept.push_back(message);
-  }
-  delivery.batch.messages = std::move(kept);
-  delivery.done = delivery.done || passed;
+    return time < since || time >= until;
+  });
+  const std::int64_t enough = delivery.times_rise ? 1 : until_lookahead();
+  if (delivery.done || !assigned.to_end || assigned.late_in_a_row < enough) return;
+  delivery.done = true;
+  if (!delivery.times_rise) ++cut_short_;
+}
+
+std::string Scan::warning() const {
+  if (cut_short_ == 0) return "";
+  return fmt(
+      "In {} the search ended {} messages past until, so any that were stamped earlier but "
+      "stored later still are left out. To search to the end, give where \"_sm_timestamp < "
+      "'{}'\" instead.",
+      counted(cut_short_, "partition"), with_commas(until_lookahead()),
+      format_time(*selection_->until));
 }
 
 }  // namespace streammill

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/call.h"
@@ -16,10 +17,6 @@ namespace streammill {
 /// A Reader narrowed to a selection's times, whose messages count as progress.
 class Scan {
  public:
-  /// Timestamps need not rise along a partition, so the first message past `until` does not end
-  /// it. This many in a row do.
-  static constexpr std::int64_t until_lookahead = 10'000;
-
   /// All four must outlive the scan.
   Scan(Reader& reader, const Selection& selection, ProgressMeter& meter, Call& call)
       : reader_(&reader), selection_(&selection), meter_(&meter), call_(&call) {}
@@ -45,6 +42,9 @@ class Scan {
   [[nodiscard]] bool busy() const { return !assigned_.empty(); }
   std::vector<Delivery> poll();
 
+  /// Says so if a partition was not searched to its end for messages before `until`.
+  [[nodiscard]] std::string warning() const;
+
   [[nodiscard]] const Selection& selection() const { return *selection_; }
 
  private:
@@ -54,7 +54,8 @@ class Scan {
     std::int64_t late_in_a_row = 0;
   };
 
-  void keep_selected(Delivery& delivery, Assigned& assigned) const;
+  void keep_selected(Delivery& delivery, Assigned& assigned);
+  [[nodiscard]] std::int64_t until_lookahead() const;
 
   Reader* reader_;
   const Selection* selection_;
@@ -62,6 +63,7 @@ class Scan {
   Call* call_;
   Cursor* cursor_ = nullptr;
   std::map<PartitionId, Assigned> assigned_;
+  std::int64_t cut_short_ = 0;
 };
 
 }  // namespace streammill

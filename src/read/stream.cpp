@@ -73,7 +73,7 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
     return state.layout->finish(std::move(decoded->chunk));
   }
   const Layout of_rows_given(state.given, state.topic.decode_options());
-  state.warning = state.topic.warning(state.pass.get(), of_rows_given.warnings());
+  state.warning = state.topic.warning(*state.pass, of_rows_given.warnings());
   state.chunks.reset();
   state.pass.reset();
   return nullptr;

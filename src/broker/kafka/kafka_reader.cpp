@@ -165,10 +165,12 @@ class KafkaReader final : public Reader {
       const bool done = partition->next >= partition->end;
       if (done) stop_fetching(*partition);
       partition->advanced = false;
-      deliveries.push_back({.partition = partition->id,
-                            .batch = partition->batch.take(),
-                            .next = to_position(partition->next),
-                            .done = done});
+      deliveries.push_back(
+          {.partition = partition->id,
+           .batch = partition->batch.take(),
+           .next = to_position(partition->next),
+           .done = done,
+           .times_rise = partition->stamped_by == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME});
       // A thousand finished partitions must not each keep a block.
       if (done) partition->batch.release_block();
     }
@@ -185,6 +187,7 @@ class KafkaReader final : public Reader {
     std::int64_t end = 0;
     bool fetching = false;
     bool advanced = false;
+    rd_kafka_timestamp_type_t stamped_by = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
   };
 
   static void on_message(rd_kafka_message_t* message, void* opaque) {
@@ -240,8 +243,8 @@ class KafkaReader final : public Reader {
     partition.batch.append(MessageFields{
         .partition = partition.id,
         .offset = message.offset,
-        .timestamp_ms =
-            std::max(rd_kafka_message_timestamp(&message, nullptr), Message::no_timestamp),
+        .timestamp_ms = std::max(rd_kafka_message_timestamp(&message, &partition.stamped_by),
+                                 Message::no_timestamp),
         .key = view_of(message.key, message.key_len),
         .value = view_of(message.payload, message.len),
         .headers = headers_});

@@ -125,7 +125,7 @@ void Column::append_integer(std::int64_t value) {
     marks_.set(length_);
     numbers_.push(static_cast<double>(value));
   } else if (accepts(Kind::integer)) {
-    if (as_text_) [[unlikely]] {
+    if (as_text_) {
       text_integers_.negative = text_integers_.negative || value < 0;
     } else {
       numbers_.push(value);

@@ -9,7 +9,7 @@
 #include "schema/shape.h"
 
 namespace simdjson::dom {
-class element;
+class element;  // NOLINT(readability-identifier-naming): simdjson.h is slow to compile.
 }
 
 namespace streammill::json {

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import streammill as sm
-from support.topics import METADATA, T0, Message
+from support.topics import METADATA, T0, Message, wait_until
 
 T0_TIME = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
 
@@ -114,13 +114,38 @@ def test_a_late_stamp_deep_in_a_partition_is_found(client, kafka):
     assert len(numbers(client, topic, until=T0 + 4_000_000, limit=None, offset="earliest")) == 3999
 
 
-def test_a_stamp_too_deep_to_follow_is_reported(client, kafka):
+@pytest.fixture(scope="module")
+def long_topic(kafka):
+    """Its first message is stamped after all the others."""
     topic = kafka.create([Message({"n": -1}, timestamp=T0 + 10**9)])
     producer = kafka.producer(**{"linger.ms": 50, "queue.buffering.max.messages": 0})
     for n in range(1_400_000):
         producer.produce(topic, b"{}", timestamp=T0 + n)
     assert producer.flush(60) == 0
+    return topic
 
+
+@pytest.mark.parametrize("offset", ["latest", "earliest"])
+def test_a_search_for_stragglers_that_ends_early_says_so(client, long_topic, offset):
+    with pytest.warns(sm.StreammillWarning, match="ended 500,000 messages past until") as caught:
+        assert len(client.read(long_topic, until=T0 + 5, offset=offset)) == 5
+    remedy = str(caught[0].message).split('"')[1]
+    assert len(client.read(long_topic, where=remedy, limit=None)) == 5
+
+
+def test_until_on_a_topic_that_stamps_on_arrival(client, kafka):
+    topic = kafka.create([{"n": 1}], config={"message.timestamp.type": "LogAppendTime"})
+    until = client.read(topic)["_sm_timestamp"][0] + dt.timedelta(milliseconds=1)
+    wait_until(lambda: time.time() > until.timestamp(), "the next stamp is later")
+    producer = kafka.producer(**{"linger.ms": 50, "queue.buffering.max.messages": 0})
+    for _ in range(900_000):
+        producer.produce(topic, b"{}")
+    assert producer.flush(60) == 0
+    assert numbers(client, topic, until=until) == [1]
+
+
+def test_a_stamp_too_deep_to_follow_is_reported(client, long_topic):
+    topic = long_topic
     with pytest.warns(sm.StreammillWarning, match="out of order.*partition 0.*Set since"):
         assert client.read(topic, limit=1)["_sm_offset"][0] == 1_400_000
     assert numbers(client, topic, limit=1, since=T0) == [-1]

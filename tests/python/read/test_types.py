@@ -276,7 +276,12 @@ def random_maker(chance, depth):
             return chance.choice(SCALARS[kind])
 
     misfit = random_maker(chance, depth) if chance.random() < 0.3 else make
-    return lambda: chance.choices([make, misfit, lambda: "null"], [8, 1, 1])[0]()
+
+    def value():
+        (chosen,) = chance.choices([make, misfit, None], [8, 1, 1])
+        return chosen() if chosen else "null"
+
+    return value
 
 
 def object_maker(chance, depth):
