@@ -1,5 +1,6 @@
 """The benchmarks' data: JSON orders of about 300 bytes, with nested and optional fields."""
 
+import itertools
 import json
 import os
 import random
@@ -11,6 +12,8 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
 PARTITIONS = 12
+# A longer topic repeats them, as making orders takes longer than any benchmark.
+DISTINCT_ORDERS = 1_000_000
 FIRST_TIMESTAMP_MS = 1_767_225_600_000
 
 _REGIONS = ["eu-west", "eu-north", "us-east", "us-west", "ap-south", "sa-east"]
@@ -78,14 +81,18 @@ def ensure_topic(count: int) -> str:
     print(f"Writing {count:,} orders to {topic}", flush=True)
     create_topic(admin, topic)
     producer = Producer({"bootstrap.servers": bootstrap(), "enable.idempotence": True})
-    for order in generate(count):
+    distinct = (
+        (order["order_id"], json.dumps(order, separators=(",", ":")).encode())
+        for order in generate(min(count, DISTINCT_ORDERS))
+    )
+    for number, (key, value) in enumerate(itertools.islice(itertools.cycle(distinct), count)):
         while len(producer) > 50_000:
             producer.poll(0.01)
         producer.produce(
             topic,
-            json.dumps(order, separators=(",", ":")).encode(),
-            key=order["order_id"],
-            timestamp=FIRST_TIMESTAMP_MS + order["sequence"],
+            value,
+            key=key,
+            timestamp=FIRST_TIMESTAMP_MS + number,
             headers=[("source", b"checkout")],
         )
     producer.flush()
