@@ -13,7 +13,7 @@ void Wait::check() {
   if (trouble.all_brokers_down && !all_down_since_) all_down_since_ = now;
   const bool given_up = now - began_ >= patience_.silent ||
                         (all_down_since_ && now - *all_down_since_ >= patience_.all_down);
-  const bool troubled = trouble.code != RD_KAFKA_RESP_ERR_NO_ERROR;
+  const bool troubled = trouble.code != RD_KAFKA_RESP_ERR_NO_ERROR || trouble.all_brokers_down;
   if (refusal_ && !troubled && (given_up || call_->expired())) throw Error(*refusal_);
   if (given_up || trouble.diagnosis.is_final || (call_->expired() && troubled)) {
     throw connection_error(connection_->address(), trouble, now - began_);

@@ -42,6 +42,7 @@ rows = [pandas.to_dict("records"), polars.to_dicts(), pyarrow.parquet.read_table
 print(json.dumps({{
     "rows": [[{{"id": row["id"], "customer": row["customer"]}} for row in frame] for frame in rows],
     "refusal": refusal,
+    "largest": int(client.sql(f'select max(id) as id from "{{sys.argv[2]}}"')["id"][0]),
     "loaded": open("/proc/self/maps").read(),
 }}))
 """
@@ -141,6 +142,7 @@ def test_it_reads_beside_other_arrows_and_kafka_clients(installed, orders, impor
 
     assert result["rows"] == [ORDERS] * 3
     assert orders[1] in result["refusal"]
+    assert result["largest"] == ORDERS[-1]["id"]
     assert str(installed.package / "lib/libstreammill.so") in result["loaded"]
     assert "/pyarrow/libarrow.so" in result["loaded"]
     assert sys.prefix not in result["loaded"]
