@@ -2,10 +2,10 @@
 
 import argparse
 
-from bench import newest, read, search
+from bench import newest, read, search, write
 from bench.harness import Settings
 
-SUITES = {"read": read.run, "newest": newest.run, "search": search.run}
+SUITES = {"read": read.run, "newest": newest.run, "search": search.run, "write": write.run}
 
 
 def main() -> None:
