@@ -8,7 +8,7 @@
 
 namespace streammill::cli {
 
-/// Makes up the orders of a small web shop. They are the same in every run, but for their times.
+/// Makes up the orders of a small web shop.
 class DemoOrders {
  public:
   /// One line of JSON: the next order, with its key, header and time in `_sm_*` fields.
@@ -17,9 +17,8 @@ class DemoOrders {
  private:
   std::size_t below(std::size_t count) { return random_() % count; }
 
-  std::minstd_rand random_{first_number};
-  static constexpr std::uint32_t first_number = 10'001;
-  std::int64_t number_ = first_number;
+  std::minstd_rand random_{std::random_device()()};
+  std::int64_t number_ = 10'001;
 };
 
 }  // namespace streammill::cli

@@ -28,7 +28,7 @@ std::string section(std::string_view title, const std::vector<Entry>& entries) {
 }
 
 std::string term_of(const Option& option) {
-  std::string term = option.alias.empty() ? option.name : option.alias + ", " + option.name;
+  const std::string term = option.alias.empty() ? option.name : option.alias + ", " + option.name;
   return option.value.empty() ? term : term + " " + option.value;
 }
 

@@ -47,7 +47,7 @@ rd_kafka_headers_t* headers_of(const Message& message) {
   rd_kafka_headers_t* headers = rd_kafka_headers_new(1);
   message.for_each_header([headers](const Header& header) {
     rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name),
-                        header.value ? header.value->data() : nullptr,
+                        header.value ? std::to_address(header.value->begin()) : nullptr,
                         std::ssize(header.value.value_or("")));
   });
   return headers;

@@ -116,10 +116,8 @@ class CsvReader {
                               &CsvCell::text);
   }
 
-  /// Returns the first line that repeats the header, which is no row.
   template <class Visit>
-  std::optional<std::int64_t> for_each_row(const Visit& visit) const {
-    std::optional<std::int64_t> repeated;
+  void for_each_row(const Visit& visit) {
     CsvRecords records = header_.body;
     for (CsvRecord record; records.next(record);) {
       check_quotes(record);
@@ -135,12 +133,11 @@ class CsvReader {
                 counted(std::ssize(record.cells), "cell"), header_.record.line, names_.size()));
       }
       if (repeats_header(record)) {
-        repeated = repeated.value_or(record.line);
+        repeated_header_line_ = repeated_header_line_.value_or(record.line);
       } else {
         visit(record);
       }
     }
-    return repeated;
   }
 
   void survey() {
@@ -150,7 +147,7 @@ class CsvReader {
     // pandas and R save their row numbers in a first column without a name.
     bool counts_from_0 = true;
     bool counts_from_1 = true;
-    const auto repeated = for_each_row([&](const CsvRecord& record) {
+    for_each_row([&](const CsvRecord& record) {
       for (std::size_t i = 0; i < names_.size(); ++i) {
         columns_[i].observe(record.cells[i].text, record.line);
       }
@@ -159,7 +156,9 @@ class CsvReader {
       totals_line = is_totals_row(record) ? std::optional(record.line) : std::nullopt;
       if (rows++ == 0) first_row_line_ = record.line;
     });
-    if (repeated) warn(*repeated, "skipped this and any other repeat of the header.");
+    if (repeated_header_line_) {
+warn(*repeated_header_line_, "skipped this and any other repeat of the header.");
+}
     if (totals_line && rows > 1 && names_.size() > 1 && !stays_text(0)) {
       file_->refuse(
           *totals_line,
@@ -262,6 +261,7 @@ class CsvReader {
   std::vector<CsvColumn> columns_;
   std::vector<std::string> warnings_;
   std::int64_t first_row_line_ = 0;
+  std::optional<std::int64_t> repeated_header_line_;
   bool is_export_ = false;
   bool is_spaced_ = false;
 };

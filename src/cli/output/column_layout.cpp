@@ -24,7 +24,7 @@ class Line {
 
   void admit(std::size_t index) {
     const ColumnNeeds& column = columns_[index];
-    const std::size_t wanted = std::max<std::size_t>(
+    const auto wanted = std::max<std::size_t>(
         {column.uncut_width, std::min(column.full_width, least_text_width), 1});
     if (wanted + column_gap > room_ && !is_empty_) return;
     widths_[index] = wanted;

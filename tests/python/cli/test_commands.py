@@ -6,7 +6,6 @@ import re
 import resource
 import shlex
 import signal
-import socket
 from pathlib import Path
 
 import pytest
@@ -25,11 +24,8 @@ def orders(kafka):
     return kafka.create(messages, partitions=2)
 
 
-@pytest.fixture
-def silent_broker():
-    """Accepts connections and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        yield server, f"kafka://127.0.0.1:{server.getsockname()[1]}"
+def url_of(server):
+    return f"kafka://127.0.0.1:{server.getsockname()[1]}"
 
 
 def rows_of(done):
@@ -71,8 +67,8 @@ def test_every_command_has_help_with_examples():
         ("create-topic URL t --partitions 0", "must be from 1"),
     ],
 )
-def test_misuse_exits_2_before_any_broker_is_needed(silent_broker, words, message):
-    done = streammill(*words.replace("URL", silent_broker[1]).split(), expect=2)
+def test_misuse_exits_2_before_any_broker_is_needed(silent_server, words, message):
+    done = streammill(*words.replace("URL", url_of(silent_server)).split(), expect=2)
 
     assert message in done.err
     assert done.out == ""
@@ -136,8 +132,8 @@ def test_a_closed_pipe_ends_quietly(kafka, orders, output):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-def test_ctrl_c_exits_130_and_leaves_no_file(silent_broker, tmp_path):
-    server, url = silent_broker
+def test_ctrl_c_exits_130_and_leaves_no_file(silent_server, tmp_path):
+    server, url = silent_server, url_of(silent_server)
 
     with start("read", url, "t", "--file", tmp_path / "out.csv") as process, server.accept()[0]:
         process.send_signal(signal.SIGINT)
@@ -147,8 +143,8 @@ def test_ctrl_c_exits_130_and_leaves_no_file(silent_broker, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_progress_shows_on_a_terminal_only(silent_broker):
-    words = ("read", silent_broker[1], "orders", "--timeout", "2")
+def test_progress_shows_on_a_terminal_only(silent_server):
+    words = ("read", url_of(silent_server), "orders", "--timeout", "2")
 
     assert "\rReading orders: waiting for the broker" in on_terminal(*words, expect=1)
     assert streammill(*words, expect=1).err.startswith("error: cannot reach")

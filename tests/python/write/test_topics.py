@@ -214,8 +214,8 @@ def test_a_command_that_only_looks_creates_no_bootstrap_topic(profile, new_name)
     assert topic not in streammill("topics", profile(bootstrap_topics=[topic])).out
 
 
-def test_a_silent_broker_stops_no_session_from_starting_or_ending(profile, silent_broker):
-    name = profile(bootstrap_servers=silent_broker[1].split("//")[1], bootstrap_topics=["a"])
+def test_a_silent_broker_stops_no_session_from_starting_or_ending(profile, silent_server):
+    name = profile(bootstrap_servers=f"127.0.0.1:{silent_server.getsockname()[1]}", bootstrap_topics=["a"])
     script = f"import streammill as sm; sm.stream({name!r}); print('started')"
 
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
