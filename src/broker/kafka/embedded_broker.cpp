@@ -11,7 +11,7 @@ namespace streammill {
 
 struct EmbeddedBroker::Parts {
   /// The cluster lives inside a client, which itself connects to nothing.
-  kafka::Connection host{{}, {.type = RD_KAFKA_PRODUCER}};
+  kafka::Connection host{{.access = [] { return KafkaAccess(); }}, {.type = RD_KAFKA_PRODUCER}};
   kafka::Handle<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
       rd_kafka_mock_cluster_new(host.handle(), 1)};
 };
