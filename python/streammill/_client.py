@@ -5,21 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Required, Self, TypedDict
+from typing import Any, Required, Self, TypedDict
 
 from streammill import _core
-from streammill._arguments import (
-    Seconds,
-    integer,
-    seconds,
-    text,
-)
+from streammill._arguments import Seconds, integer, optional_text, seconds, text
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
 from streammill._reading import Reading
-
-if TYPE_CHECKING:
-    pass
 
 
 class TopicInfo(TypedDict):
@@ -148,7 +140,7 @@ class StreamClient(Reading):
         {'messages_written': 500, 'topic': 'processed-orders', 'duration_ms': 21}
         """
         topic = text("topic", topic)
-        key = None if key is None else text("key", key)
+        key = optional_text("key", key)
         names = [json_columns] if isinstance(json_columns, str) else json_columns
         rows = to_stream(df, [text("a column", name) for name in names])
         with progress_line(f"Writing {topic}", progress) as show:

@@ -22,6 +22,7 @@ struct BatchStream::State {
   std::optional<Layout> layout;
   Findings given;
   std::string warning;
+  bool ended = false;
   std::unique_ptr<Pass> pass;
   std::optional<Chunks> chunks;
 };
@@ -35,11 +36,10 @@ BatchStream::BatchStream(Broker& broker, const ReadOptions& options, Call::Optio
     // In the rows' own order, so that the columns come as they would in a read.
     topic.with_settled_filter([&] { findings = topic.survey(decode, Order::streamed); });
   }
+  // Fixes the ends now. Fetching waits until a batch is asked for.
+  if (decode.declared) topic.open(Order::streamed);
   state_->layout.emplace(std::move(findings), decode);
   state_->call.observe(nullptr);  // From here the reader sets the pace, so progress is theirs.
-  state_->call.renew();
-  state_->pass = topic.open(Order::streamed);
-  state_->chunks.emplace(*state_->pass->source, topic.name(), decode, state_->job.budget);
 }
 
 BatchStream::~BatchStream() {
@@ -57,10 +57,15 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
     throw Error(ErrorCode::invalid_argument,
                 "this scan was begun before a fork. Begin another in this process.");
   }
-  if (!state.chunks) return nullptr;
+  if (state.ended) return nullptr;
   state.call.renew();
   std::optional<Decoded> decoded;
   try {
+    if (!state.chunks) {
+      state.pass = state.topic.open(Order::streamed);
+      state.chunks.emplace(*state.pass->source, state.topic.name(), state.topic.decode_options(),
+                           state.job.budget);
+    }
     decoded = state.chunks->next(state.call);
   } catch (const Error& error) {
     if (!cuts_short(error)) throw;
@@ -74,6 +79,7 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
   }
   const Layout of_rows_given(state.given, state.topic.decode_options());
   state.warning = state.topic.warning(*state.pass, of_rows_given.warnings());
+  state.ended = true;
   state.chunks.reset();
   state.pass.reset();
   return nullptr;

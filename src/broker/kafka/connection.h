@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "broker/kafka/callbacks.h"
 #include "broker/kafka/handles.h"
@@ -49,6 +50,13 @@ class Connection {
   /// Keeps it from going back to its pool.
   void retire() { retired_ = true; }
   [[nodiscard]] bool is_retired() const { return retired_; }
+
+  /// A guess at what the next read will want.
+  struct LastRead {
+    std::string topic;
+    std::vector<PartitionId> partitions;
+  };
+  LastRead last_read;
 
  private:
   std::string address_;

@@ -37,7 +37,7 @@ class KafkaBroker final : public Broker {
     for (const PartitionMetadata& partition : metadata.partitions) {
       if (partition.leader) led.push_back(partition.id);
     }
-    const std::vector<OffsetSpan> spans = offset_spans(*connection, topic, led, call);
+    const std::vector<OffsetSpan> spans = SpanLookup(*connection, topic, led).await(call);
     auto span = spans.begin();
     Json partitions = Json::array();
     for (const PartitionMetadata& partition : metadata.partitions) {

@@ -204,7 +204,7 @@ class KafkaGroups final : public Groups {
     while (!pending.empty()) collect_one();
 
     // The ends come last, so that no group seems to be ahead of them.
-    const std::vector<OffsetSpan> spans = offset_spans(*connection, topic, ids, call);
+    const std::vector<OffsetSpan> spans = SpanLookup(*connection, topic, ids).await(call);
     std::erase_if(rows, [&](const GroupLag& row) { return row.partition >= std::ssize(spans); });
     for (GroupLag& row : rows) {
       row.end_offset = spans[static_cast<std::size_t>(row.partition)].end;

@@ -42,12 +42,11 @@ class KafkaReader final : public Reader {
   KafkaReader(ConnectionPool::Lease connection, const ReaderOptions& options, Call& call)
       : connection_(std::move(connection)),
         name_(options.topic),
-        ids_(choose_partitions(describe_topic(*connection_, name_, call), options)),
-        // After the metadata, so that librdkafka knows the leaders at once.
-        topic_(rd_kafka_topic_new(connection_->handle(), name_.c_str(), nullptr)),
         queue_(rd_kafka_queue_new(connection_->handle())) {
+    const std::vector<OffsetSpan> spans = look_up(options, call);
+    // After the metadata, so that librdkafka knows the leaders at once.
+    topic_.reset(rd_kafka_topic_new(connection_->handle(), name_.c_str(), nullptr));
     if (!topic_) throw request_error(rd_kafka_last_error(), "read topic " + in_quotes(name_));
-    const std::vector<OffsetSpan> spans = offset_spans(*connection_, name_, ids_, call);
     for (std::size_t i = 0; i < ids_.size(); ++i) {
       partitions_.emplace(ids_[i],
                           Partition{.id = ids_[i], .span = spans[i], .batch{options.budget}});
@@ -190,6 +189,18 @@ class KafkaReader final : public Reader {
     rd_kafka_timestamp_type_t stamped_by = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
   };
 
+  /// Finds the partitions and their spans, in one round trip if they are those of the last read.
+  std::vector<OffsetSpan> look_up(const ReaderOptions& options, Call& call) {
+    Connection::LastRead& last = connection_->last_read;
+    std::optional<SpanLookup> guess;
+    if (last.topic == name_) guess.emplace(*connection_, name_, last.partitions);
+    last.topic.clear();
+    ids_ = choose_partitions(describe_topic(*connection_, name_, call), options);
+    if (!guess || ids_ != last.partitions) guess.emplace(*connection_, name_, ids_);
+    last = {.topic = name_, .partitions = ids_};
+    return guess->await(call);
+  }
+
   static void on_message(rd_kafka_message_t* message, void* opaque) {
     auto& reader = *static_cast<KafkaReader*>(opaque);
     if (reader.failure_) return;
@@ -304,10 +315,8 @@ Role reader_role() {
                   {"fetch.queue.backoff.ms", "1"},
                   {"fetch.error.backoff.ms", "100"},
                   // All partitions share one queue, so these bound what is fetched ahead.
-                  {"fetch.max.bytes", "4194304"},
+                  {"fetch.max.bytes", "2097152"},
                   {"queued.max.messages.kbytes", "4096"},
-                  // Low, so that a tail is taken before empty fetches pile up behind it.
-                  {"queued.min.messages", "100"},
                   {"receive.message.max.bytes", "1073741824"},
               },
           .required = {{"auto.offset.reset", "error"},

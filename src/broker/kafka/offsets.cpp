@@ -82,18 +82,22 @@ std::vector<std::int64_t> OffsetLookup::await(Call& call) {
   }
 }
 
-std::vector<OffsetSpan> offset_spans(Connection& connection, const std::string& topic,
-                                     std::span<const PartitionId> partitions, Call& call) {
-  OffsetLookup earliest(connection, topic, ask_each(partitions, RD_KAFKA_OFFSET_SPEC_EARLIEST));
-  OffsetLookup latest(connection, topic, ask_each(partitions, RD_KAFKA_OFFSET_SPEC_LATEST));
-  const std::vector<std::int64_t> firsts = earliest.await(call);
-  const std::vector<std::int64_t> ends = latest.await(call);
+SpanLookup::SpanLookup(Connection& connection, const std::string& topic,
+                       std::vector<PartitionId> partitions)
+    : topic_(topic),
+      partitions_(std::move(partitions)),
+      earliest_(connection, topic, ask_each(partitions_, RD_KAFKA_OFFSET_SPEC_EARLIEST)),
+      latest_(connection, topic, ask_each(partitions_, RD_KAFKA_OFFSET_SPEC_LATEST)) {}
+
+std::vector<OffsetSpan> SpanLookup::await(Call& call) {
+  const std::vector<std::int64_t> firsts = earliest_.await(call);
+  const std::vector<std::int64_t> ends = latest_.await(call);
   std::vector<OffsetSpan> spans;
-  spans.reserve(partitions.size());
-  for (std::size_t i = 0; i < partitions.size(); ++i) {
+  spans.reserve(partitions_.size());
+  for (std::size_t i = 0; i < partitions_.size(); ++i) {
     if (firsts[i] < 0 || ends[i] < 0) {
       throw request_error(RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE,
-                          fmt("read partition {} of topic {}", partitions[i], in_quotes(topic)));
+                          fmt("read partition {} of topic {}", partitions_[i], in_quotes(topic_)));
     }
     spans.push_back({.first = firsts[i], .end = std::max(firsts[i], ends[i])});
   }

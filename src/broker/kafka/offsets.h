@@ -43,8 +43,18 @@ struct OffsetSpan {
   std::int64_t end = 0;
 };
 
-/// A span for each of `partitions`, in one round trip.
-std::vector<OffsetSpan> offset_spans(Connection& connection, const std::string& topic,
-                                     std::span<const PartitionId> partitions, Call& call);
+/// Asks for the spans of some partitions on construction, in one round trip.
+class SpanLookup {
+ public:
+  SpanLookup(Connection& connection, const std::string& topic, std::vector<PartitionId> partitions);
+
+  std::vector<OffsetSpan> await(Call& call);
+
+ private:
+  std::string topic_;
+  std::vector<PartitionId> partitions_;
+  OffsetLookup earliest_;
+  OffsetLookup latest_;
+};
 
 }  // namespace streammill::kafka

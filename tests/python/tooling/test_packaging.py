@@ -205,3 +205,13 @@ def test_types_and_licence_notices_are_installed(from_wheel):
     for name in ["libarrow", "libduckdb", "librdkafka", "libstdcxx", "nanobind", "simdjson"]:
         assert f"\n{name} " in (licences / "bundled/README.txt").read_text()
         assert any((licences / "bundled" / name).iterdir())
+
+
+@pytest.mark.parametrize("mechanism", ["SCRAM-SHA-512", "OAUTHBEARER"])
+def test_the_wheel_signs_in_over_tls_with_a_saved_secret(from_wheel, secure, mechanism):
+    profile = json.dumps(secure.sasl(mechanism), default=str)
+    add = [from_wheel.folder / "bin/streammill", "profile", "add", "secure", "--replace", "-f", "-"]
+    output_of(*add, input=profile, env={"HOME": str(from_wheel.folder)})
+    rows = from_wheel.run("streammill", "read", "secure", "orders").stdout.splitlines()
+    assert rows
+    assert all(json.loads(row)["_sm_topic"] == "orders" for row in rows)
