@@ -10,6 +10,9 @@ import pyarrow as pa
 from pandas.api.extensions import no_default
 from pandas.arrays import ArrowExtensionArray
 
+# pandas 3 takes columns unchecked, which saves a tenth of a small read.
+_from_blocks = getattr(getattr(pd.api, "internals", None), "create_dataframe_from_blocks", None)
+
 
 def _to_python(values: pa.Array | pa.ChunkedArray) -> list[Any]:
     plain: list[Any]
@@ -81,10 +84,20 @@ class NestedArray(ArrowExtensionArray):
         return values
 
 
+def _to_array(column: pa.ChunkedArray) -> ArrowExtensionArray:
+    if pa.types.is_null(column.type):
+        # Assigning to a column of Arrow's null type aborts the interpreter.
+        column = column.cast(pa.string())
+    return (NestedArray if pa.types.is_nested(column.type) else ArrowExtensionArray)(column)
+
+
 def to_pandas(table: pa.Table) -> pd.DataFrame:
     """Share the table's memory. Several times quicker than `Table.to_pandas` on few rows."""
-    arrays = {
-        name: (NestedArray if pa.types.is_nested(column.type) else ArrowExtensionArray)(column)
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    }
-    return pd.DataFrame(arrays, copy=False)
+    arrays = [_to_array(column) for column in table.columns]
+    if _from_blocks is None:
+        return pd.DataFrame(dict(zip(table.column_names, arrays, strict=True)), copy=False)
+    blocks = [(array, np.array([place])) for place, array in enumerate(arrays)]
+    frame: pd.DataFrame = _from_blocks(
+        blocks, pd.RangeIndex(len(table)), pd.Index(table.column_names, dtype="str")
+    )
+    return frame

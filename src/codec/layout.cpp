@@ -42,6 +42,15 @@ std::string unusual_rows(const Findings& found, Format format) {
                           : "");
 }
 
+/// Looks only into the fields that the query names.
+bool holds(const Shape& shape, Kind kind, const QueryNames& query) {
+  for (std::size_t i = 0; i < shape.children.size(); ++i) {
+    const bool named = shape.names.empty() || query.names(shape.names[i]);
+    if (named && holds(shape.children[i], kind, query)) return true;
+  }
+  return shape.kind == kind;
+}
+
 ArrayData cast(const ArrayData& values, const arrow::Field& field) {
   if (values->type->Equals(field.type())) return values;
   const auto result = arrow::compute::Cast(values, field.type());
@@ -58,6 +67,7 @@ Layout::Layout(Findings findings, const DecodeOptions& options) {
   if (std::string rows = unusual_rows(findings, options.format); !rows.empty()) {
     warnings_.push_back(std::move(rows));
   }
+  if (options.query && !options.declared) note_queried_fields(findings.payload, *options.query);
   const arrow::FieldVector envelope = Envelope::fields(options.key_format);
   for (std::size_t i = 0; i < envelope.size(); ++i) {
     if (!options.wants_metadata(envelope[i]->name())) continue;
@@ -70,6 +80,22 @@ Layout::Layout(Findings findings, const DecodeOptions& options) {
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   schema_ = arrow::schema(fields);
+}
+
+void Layout::note_queried_fields(const Shape& payload, const QueryNames& query) {
+  std::vector<std::string> mixed;
+  for (std::size_t i = 0; i < payload.names.size(); ++i) {
+    // Any key that was decoded for a query without a star is named by it, if only with a suffix.
+    if (query.everything && !query.names(payload.names[i])) continue;
+    if (holds(payload.children[i], Kind::null, query)) has_untyped_field_ = true;
+    if (holds(payload.children[i], Kind::json, query)) mixed.push_back(in_quotes(payload.names[i]));
+  }
+  if (mixed.empty()) return;
+  mixed_fields_ = fmt(
+      "Values of mixed types in {} are compared and sorted as text; try_cast(… AS DOUBLE) takes "
+      "the numbers.",
+      join(mixed, ", "));
+  warnings_.push_back(mixed_fields_);
 }
 
 std::vector<Layout::Column> Layout::inferred_columns(Shape& payload, bool for_sql) {

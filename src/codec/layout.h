@@ -27,6 +27,12 @@ class Layout {
   /// has. Empty if there are neither.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// For a query: says which of the fields that it names mix types, if any do.
+  [[nodiscard]] const std::string& mixed_fields() const { return mixed_fields_; }
+
+  /// For a query: whether a field that it names has only had nulls somewhere within it.
+  [[nodiscard]] bool has_untyped_field() const { return has_untyped_field_; }
+
  private:
   /// Gives null where the chunk has nothing for the column.
   using Source = std::function<ArrayData(Chunk&)>;
@@ -39,11 +45,14 @@ class Layout {
   static std::vector<Column> declared_columns(const DeclaredSchema& declared);
   void add_payload(std::vector<Column> payload, const Findings& findings,
                    const DecodeOptions& options);
+  void note_queried_fields(const Shape& payload, const QueryNames& query);
   void add_occasional(const Findings& findings, const DecodeOptions& options);
 
   std::vector<Column> columns_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<std::string> warnings_;
+  std::string mixed_fields_;
+  bool has_untyped_field_ = false;
 };
 
 }  // namespace streammill

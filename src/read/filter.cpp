@@ -142,7 +142,13 @@ std::vector<std::size_t> Filter::matches(Chunk chunk, Call& call) {
   const auto numbers = row_numbers(chunk.rows(), budget_);
   page_ = unwrap(with_null_columns(*layout_->finish(std::move(chunk)), schema_)
                      ->AddColumn(0, std::string(row_column), numbers));
-  const auto matched = database_.run(query_, call);
+  std::shared_ptr<arrow::Table> matched;
+  try {
+    matched = database_.run(query_, call);
+  } catch (const sql::QueryError& error) {
+    throw sql::QueryError(std::string(trim(fmt("{}\n{}", error.what(), layout_->mixed_fields()))),
+                          error.depends_on_types());
+  }
   std::vector<std::size_t> rows;
   for (const auto& array : matched->column(0)->chunks()) {
     const auto* first = static_cast<const arrow::Int32Array&>(*array).raw_values();
@@ -159,6 +165,7 @@ std::vector<std::string> Filter::warnings() const {
   for (const std::string& name : names.columns) {
     if (!has_column(*layout_->schema(), name)) warnings.push_back(tested_.absent_field(name));
   }
+  warnings.push_back(layout_->mixed_fields());
   if (tested_.failures > 0 && !names.names(meta::error) && !names.names(meta::value)) {
     warnings.push_back(fmt(
         "Of {} searched, {} could not be decoded, so where saw only nulls in their fields (the "

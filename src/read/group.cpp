@@ -58,18 +58,6 @@ Positions group_start(const Reader& reader, const ReadOptions& options, const Po
   return start;
 }
 
-void end_before_until(Scan& scan, std::vector<Range>& ranges) {
-  const std::optional<TimePoint> until = scan.selection().until;
-  if (!until) return;
-  std::vector<TimeQuery> queries;
-  queries.reserve(ranges.size());
-  for (const Range& range : ranges) queries.push_back({range.partition, *until});
-  const std::vector<std::optional<Position>> ends = scan.locate(queries);
-  for (std::size_t i = 0; i < ranges.size(); ++i) {
-    if (ends[i]) ranges[i].to = *ends[i];
-  }
-}
-
 void commit(Broker& broker, const GroupCommit& commit, Call& call) {
   const Positions now = broker.groups().positions(commit.topic, commit.group, call);
   const auto at = [](const Positions& positions, PartitionId id) {

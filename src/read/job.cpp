@@ -87,10 +87,7 @@ std::unique_ptr<Pass> Topic::begin(std::vector<Range>& ranges) {
   }
   Scan& scan = pass->scan.emplace(*pass->reader, selection, job_->meter, *job_->call);
   ranges = scan.selected_ranges(resume_);
-  if (options_.group) {
-    end_before_until(scan, ranges);
-    scan.track(pass->cursor);
-  }
+  if (options_.group) scan.track(pass->cursor);
   return pass;
 }
 

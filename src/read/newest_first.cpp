@@ -59,7 +59,8 @@ class NewestFirst final : public Source {
     if (disordered_.empty()) return "";
     return fmt(
         "Timestamps are out of order: more than {} messages back, partition {} holds a "
-        "message stamped later than some of these rows. Set since to search that far.",
+        "message or transaction marker stamped later than some of these rows. Set since to search "
+        "that far.",
         with_commas(max_disorder_messages), join(disordered_, ", "));
   }
 

@@ -31,6 +31,8 @@ class Table {
 
   [[nodiscard]] const std::string& name() const { return topic_.name(); }
   [[nodiscard]] bool settled() const { return settled_; }
+  /// Whether its types have been held against more than the first page.
+  [[nodiscard]] bool proven() const { return settled_ || scanned_; }
 
   void settle() {
     if (std::exchange(settled_, true)) return;
@@ -38,7 +40,10 @@ class Table {
   }
 
   sql::Input input() {
+    // DuckDB would fold a test on nothing but nulls, and never look at the rows.
+    if (Layout(types_, options()).has_untyped_field()) settle();
     layout_.emplace(types_, options());
+    scanned_ = false;
     // With no message at all, a query should find no rows rather than no columns.
     schema_ = types_.rows > 0 ? layout_->schema()
                               : with_null_columns(layout_->schema(), *options().query);
@@ -57,12 +62,7 @@ class Table {
       const bool missing = error.find(fmt("column \"{}\" not found", column)) != std::string::npos;
       if (missing) hints += did_you_mean(column, types_.skipped_keys);
     }
-    for (const auto& field : schema_->fields()) {
-      if (!field->HasMetadata() || !options().query->names(field->name())) continue;
-      hints += fmt(" {} mixes types, so it is JSON text: try try_cast({} AS DOUBLE).",
-                   in_quotes(field->name()), printable(sql::identifier(field->name())));
-    }
-    return hints;
+    return hints + " " + layout_->mixed_fields();
   }
 
  private:
@@ -79,6 +79,7 @@ class Table {
   [[nodiscard]] const DecodeOptions& options() const { return topic_.decode_options(); }
 
   std::shared_ptr<arrow::RecordBatch> next(Stream& stream) {
+    scanned_ = true;
     std::optional<Decoded> decoded = stream.chunks.next(*job_->call);
     if (decoded) stream.findings.include(decoded->chunk.findings);
     // After every page, since a LIMIT may never ask for the next.
@@ -93,6 +94,7 @@ class Table {
   Topic topic_;
   Findings types_;
   bool settled_ = false;
+  bool scanned_ = false;
   std::optional<Layout> layout_;
   std::shared_ptr<arrow::Schema> schema_;
   std::string warning_;
@@ -125,7 +127,8 @@ std::shared_ptr<arrow::Table> attempt(sql::Database& database, const std::string
                                       std::list<Table>& tables, bool may_guess_again, Call& call) {
   try {
     for (Table& table : tables) database.set_table(table.name(), table.input(), call);
-    return database.run(statement, call);
+    auto result = database.run(statement, call);
+    if (std::ranges::all_of(tables, &Table::proven)) return result;
   } catch (const TableWidened&) {
     if (may_guess_again) return nullptr;
   } catch (const TypesWidened&) {

@@ -42,7 +42,8 @@ std::vector<Range> Scan::selected_ranges(const Positions& resume) {
 RangeStart Scan::assign(const Range& range) {
   RangeStart start = reader_->assign(range);
   assigned_[range.partition] = {.still_expected = start.expected_messages,
-                                .to_end = std::holds_alternative<End>(range.to)};
+                                .to_end = std::holds_alternative<End>(range.to),
+                                .next = start.position};
   meter_->expect(start.expected_messages);
   if (cursor_ != nullptr) cursor_->began(range.partition, start.position);
   return start;
@@ -63,11 +64,31 @@ std::vector<Delivery> Scan::poll() {
     const auto count = static_cast<std::int64_t>(delivery.batch.messages.size());
     meter_->count(count);
     assigned.still_expected -= count;
+    if (cursor_ != nullptr && selection_->until) end_at_first_late(delivery, assigned);
     if (selection_->since || selection_->until) keep_selected(delivery, assigned);
+    assigned.next = delivery.next;
     if (cursor_ != nullptr) cursor_->delivered(delivery);
     if (delivery.done) drop(delivery.partition);
   }
   return deliveries;
+}
+
+/// A group that looked further for stragglers would be moved past messages that it has not had.
+void Scan::end_at_first_late(Delivery& delivery, const Assigned& assigned) {
+  std::vector<Message>& messages = delivery.batch.messages;
+  const auto time_of = [](const Message& each) { return TimePoint(Duration(each.timestamp_ms)); };
+  const auto late = std::ranges::find_if(
+      messages, [&](const Message& each) { return time_of(each) >= *selection_->until; });
+  if (late == messages.end()) return;
+  if (time_of(*late) > wall_clock_now() + std::chrono::minutes(1)) {
+    held_up_ =
+        fmt("The group stops before offset {} of partition {}, which is stamped in the "
+            "future. Read without until to pass it.",
+            late->offset, late->partition);
+  }
+  delivery.next = late == messages.begin() ? assigned.next : reader_->position_after(*(late - 1));
+  delivery.done = true;
+  messages.erase(late, messages.end());
 }
 
 /// Producers' timestamps need not rise along a partition, so the first message past `until` does
@@ -91,7 +112,7 @@ void Scan::keep_selected(Delivery& delivery, Assigned& assigned) {
 }
 
 std::string Scan::warning() const {
-  if (cut_short_ == 0) return "";
+  if (cut_short_ == 0) return held_up_;
   return fmt(
       "In {} the search ended {} messages past until, so any that were stamped earlier but "
       "stored later still are left out. To search to the end, give where \"_sm_timestamp < "

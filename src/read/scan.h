@@ -51,10 +51,12 @@ class Scan {
   struct Assigned {
     std::int64_t still_expected = 0;
     bool to_end = false;
+    Position next;
     std::int64_t late_in_a_row = 0;
   };
 
   void keep_selected(Delivery& delivery, Assigned& assigned);
+  void end_at_first_late(Delivery& delivery, const Assigned& assigned);
   [[nodiscard]] std::int64_t until_lookahead() const;
 
   Reader* reader_;
@@ -64,6 +66,7 @@ class Scan {
   Cursor* cursor_ = nullptr;
   std::map<PartitionId, Assigned> assigned_;
   std::int64_t cut_short_ = 0;
+  std::string held_up_;
 };
 
 }  // namespace streammill

@@ -20,6 +20,7 @@ struct BatchStream::State {
   Job job;
   Topic topic;
   std::optional<Layout> layout;
+  Findings surveyed;
   Findings given;
   std::string warning;
   bool ended = false;
@@ -31,14 +32,14 @@ BatchStream::BatchStream(Broker& broker, const ReadOptions& options, Call::Optio
     : state_(std::make_unique<State>(broker, options, std::move(call))) {
   Topic& topic = state_->topic;
   const DecodeOptions& decode = topic.decode_options();
-  Findings findings;
+  Findings& findings = state_->surveyed;
   if (!decode.declared) {
     // In the rows' own order, so that the columns come as they would in a read.
     topic.with_settled_filter([&] { findings = topic.survey(decode, Order::streamed); });
   }
   // Fixes the ends now. Fetching waits until a batch is asked for.
   if (decode.declared) topic.open(Order::streamed);
-  state_->layout.emplace(std::move(findings), decode);
+  state_->layout.emplace(findings, decode);
   state_->call.observe(nullptr);  // From here the reader sets the pace, so progress is theirs.
 }
 
@@ -75,6 +76,12 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
   }
   if (decoded) {
     state.given.include(decoded->chunk.findings);
+    state.surveyed.include(decoded->chunk.findings);
+    if (!Layout(state.surveyed, state.topic.decode_options()).schema()->Equals(*schema(), true)) {
+      throw Error(ErrorCode::invalid_argument,
+                  "the scan met other messages than when it found their types, as with random() "
+                  "or now() in where. Give it a schema.");
+    }
     return state.layout->finish(std::move(decoded->chunk));
   }
   const Layout of_rows_given(state.given, state.topic.decode_options());

@@ -34,7 +34,8 @@ void sort_fields(Shape& object) {
 std::size_t settle_value(Shape& shape, int levels_left, bool in_map, bool for_sql) {
   levels_left -= shape.kind == Kind::map ? 2 : 1;
   if (levels_left < 0 && !shape.children.empty()) shape = {.kind = Kind::json};
-  if (for_sql && shape.kind == Kind::object && shape.names.empty()) shape = {.kind = Kind::json};
+  const bool fieldless = shape.kind == Kind::object && shape.names.empty();
+  if (for_sql && (fieldless || shape.kind == Kind::json)) shape = {.kind = Kind::string};
   // Under a map, the order first seen would depend on when the object became one.
   if (in_map && shape.kind == Kind::object) sort_fields(shape);
   std::size_t fields = 1;

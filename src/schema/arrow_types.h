@@ -12,7 +12,8 @@ constexpr std::size_t max_fields = 100'000;
 
 /// Readies a row's shape for Arrow once every message is in it: what is nested deeper than Arrow
 /// can hand to other libraries becomes JSON text. Throws past max_fields.
-/// SQL has no struct without fields, so for it those become JSON text too.
+/// For SQL, JSON text becomes plain text whose strings have no quotes, so that `status = 'paid'`
+/// survives one odd message. So does a struct without fields, which SQL lacks.
 void settle(Shape& row, bool for_sql);
 
 /// The field for values of a settled shape.

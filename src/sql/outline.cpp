@@ -59,8 +59,9 @@ Json parse(Database& database, std::string_view prefix, const std::string& text,
             place_of(reply, text, prefix.size())));
   }
   if (reply.value("error", false) || reply.at("statements").size() != 1) {
-    refuse(prefix.empty() ? "the SQL must be exactly one SELECT. Topics cannot be changed by SQL."
-                          : "where must be one condition, such as \"amount > 100\".");
+    refuse(prefix.empty()
+               ? "the SQL must be exactly one SELECT. A PIVOT must list its values with IN."
+               : "where must be one condition, such as \"amount > 100\".");
   }
   return reply;
 }

@@ -1,5 +1,7 @@
 #include "sql/result.h"
 
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_time.h>
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/compute/cast.h>
@@ -11,9 +13,34 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/text.h"
 #include "schema/names.h"
 
 namespace streammill::sql {
+namespace {
+
+[[noreturn]] void refuse_column(const arrow::Field& field, std::string_view holds) {
+  throw Error(ErrorCode::invalid_query,
+              fmt("the result's column {} holds {}, which frames cannot. Cast it to VARCHAR.",
+                  in_quotes(field.name()), holds));
+}
+
+std::shared_ptr<arrow::ChunkedArray> to_durations(const arrow::Field& field,
+                                                  const arrow::ChunkedArray& intervals) {
+  constexpr std::int64_t microseconds_a_day = 86'400'000'000;
+  arrow::DurationBuilder durations(arrow::duration(arrow::TimeUnit::MICRO),
+                                   arrow::default_memory_pool());
+  for (const auto& chunk : intervals.chunks()) {
+    for (const auto span : static_cast<const arrow::MonthDayNanoIntervalArray&>(*chunk)) {
+      if (span && span->months != 0) refuse_column(field, "an interval of months");
+      check(span ? durations.Append(span->days * microseconds_a_day + span->nanoseconds / 1000)
+                 : durations.AppendNull());
+    }
+  }
+  return std::make_shared<arrow::ChunkedArray>(unwrap(durations.Finish()));
+}
+
+}  // namespace
 
 ResultBuilder::ResultBuilder(duckdb_result* result, Budget budget)
     : budget_(std::move(budget)), options_(duck().result_get_arrow_options(result)) {
@@ -52,6 +79,13 @@ std::shared_ptr<arrow::Table> ResultBuilder::finish() {
     if (!narrow.ok()) continue;
     table = unwrap(
         table->SetColumn(i, table->field(i)->WithType(arrow::int64()), narrow->chunked_array()));
+  }
+  for (int i = 0; i < table->num_columns(); ++i) {
+    const std::shared_ptr<arrow::Field> field = table->field(i);
+    if (arrow::is_union(field->type()->id())) refuse_column(*field, "a union");
+    if (field->type()->id() != arrow::Type::INTERVAL_MONTH_DAY_NANO) continue;
+    const auto durations = to_durations(*field, *table->column(i));
+    table = unwrap(table->SetColumn(i, field->WithType(durations->type()), durations));
   }
   return table;
 }

@@ -70,6 +70,9 @@ Error request_error(rd_kafka_resp_err_t code, std::string_view action) {
               fmt("this user is not authorised to {}. Check the name, or ask the cluster's "
                   "administrator for access.",
                   action)};
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE:
+      return {ErrorCode::broker,
+              fmt("cannot {}: this broker lacks the feature. Use a full, recent Kafka.", action)};
     default:
       return {ErrorCode::broker,
               fmt("cannot {} ({}). Try again, and see the broker's log if it persists.", action,

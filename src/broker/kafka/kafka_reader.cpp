@@ -90,6 +90,13 @@ class KafkaReader final : public Reader {
     const OffsetSpan span = partitions_.at(partition).span;
     const std::int64_t offset = to_offset(position);
     if (offset >= span.first && offset <= span.end) return std::nullopt;
+    if (offset > span.end) {
+      // Other clients may read, and commit, past a transaction that is still open.
+      Call call;
+      OffsetLookup written(*connection_, name_, {{partition, RD_KAFKA_OFFSET_SPEC_LATEST}},
+                           RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED);
+      if (offset <= written.await(call).front()) return std::nullopt;
+    }
     return fmt("offset {}: it runs from offset {} to its end at {}{}", offset, span.first, span.end,
                offset < span.first ? ", as retention or a deletion removed older messages" : "");
   }

@@ -10,15 +10,15 @@
 namespace streammill::kafka {
 namespace {
 
-AdminRequest::Send sender(const std::string& topic, const std::vector<OffsetQuery>& queries) {
-  return [topic, queries](auto* client, auto* options, auto* queue) {
+AdminRequest::Send sender(const std::string& topic, const std::vector<OffsetQuery>& queries,
+                          rd_kafka_IsolationLevel_t isolation) {
+  return [topic, queries, isolation](auto* client, auto* options, auto* queue) {
     const PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(queries.size())));
     for (const OffsetQuery& query : queries) {
       rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), query.partition)->offset =
           query.time;
     }
-    rd_kafka_error_destroy(rd_kafka_AdminOptions_set_isolation_level(
-        options, RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED));
+    rd_kafka_error_destroy(rd_kafka_AdminOptions_set_isolation_level(options, isolation));
     rd_kafka_ListOffsets(client, list.get(), options, queue);
   };
 }
@@ -48,11 +48,11 @@ std::int64_t to_offset(const Position& position) {
 }
 
 OffsetLookup::OffsetLookup(Connection& connection, std::string topic,
-                           std::vector<OffsetQuery> queries)
+                           std::vector<OffsetQuery> queries, rd_kafka_IsolationLevel_t isolation)
     : connection_(&connection),
       topic_(std::move(topic)),
       queries_(std::move(queries)),
-      request_(connection, RD_KAFKA_ADMIN_OP_LISTOFFSETS, sender(topic_, queries_)) {}
+      request_(connection, RD_KAFKA_ADMIN_OP_LISTOFFSETS, sender(topic_, queries_, isolation)) {}
 
 std::vector<std::int64_t> OffsetLookup::await(Call& call) {
   const std::string action = "read topic " + in_quotes(topic_);

@@ -20,11 +20,12 @@ struct OffsetQuery {
   std::int64_t time = 0;
 };
 
-/// One ListOffsets request, for committed messages, of many partitions.
+/// One ListOffsets request, of many partitions.
 class OffsetLookup {
  public:
   /// Sends it. Each partition may be asked once.
-  OffsetLookup(Connection& connection, std::string topic, std::vector<OffsetQuery> queries);
+  OffsetLookup(Connection& connection, std::string topic, std::vector<OffsetQuery> queries,
+               rd_kafka_IsolationLevel_t isolation = RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED);
 
   /// An offset for each query, negative where no message is that late.
   std::vector<std::int64_t> await(Call& call);

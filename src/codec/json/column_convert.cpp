@@ -12,8 +12,21 @@
 #include "codec/json/column.h"
 #include "codec/json/fields.h"
 #include "codec/json/forms.h"
+#include "codec/json/scanner.h"
 
 namespace streammill::json {
+namespace {
+
+Strings unquoted(const Strings& texts) {
+  Strings plain(texts.bytes.budget());
+  for (std::size_t i = 0; i < texts.length(); ++i) {
+    const std::string_view text = texts[i];
+    plain.append(text.starts_with('"') ? JsonScanner(text).read_string() : std::string(text));
+  }
+  return plain;
+}
+
+}  // namespace
 
 IntegerRange Column::integer_range() const {
   if (as_text_) return text_integers_;
@@ -122,6 +135,10 @@ ArrayData Column::finish_integers(const DataType& type) {
 ArrayData Column::finish(const Shape& target, const DataType& type) && {
   if (kind_ == Kind::null) return null_array(type, length_);
   if (target.kind == Kind::json) convert_to_json();
+  if (target.kind == Kind::string && kind_ != Kind::string) {
+    convert_to_json();
+    return unquoted(strings_).finish(type, length_, std::move(nulls_));
+  }
   if (target.kind == Kind::floating && kind_ == Kind::integer) convert_to_floating();
   if (target.kind == Kind::map && kind_ == Kind::object) convert_to_map();
   if (kind_ != target.kind) {  // Only a declared struct can be narrower than its values.

@@ -77,6 +77,11 @@ def test_a_pandas_frame_goes_on_to_other_libraries(df):
     assert pd.read_parquet(saved, dtype_backend="pyarrow")["user"][0] == df["user"][0]
 
 
+def test_a_column_of_nothing_but_nulls_can_be_assigned_to(df):
+    df.loc[df["_sm_offset"] > 0, "none"] = None
+    assert df["none"].fillna("x").tolist() == ["x", "x"]
+
+
 def test_an_empty_pandas_frame_works_like_any_other(client, topic, df):
     empty = client.read(topic, limit=0)
     assert empty.empty

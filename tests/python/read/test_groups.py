@@ -72,6 +72,36 @@ def test_until_moves_a_group_past_nothing_that_it_has_not_had(client, kafka, gro
     assert numbers(client.read(topic, group_id=group)) == [9, 2]
 
 
+def test_until_is_not_held_up_by_markers_or_messages_already_had(client, kafka, group):
+    topic = kafka.create([Message({"n": -1}, timestamp=T0 * 2)])
+    keywords = {"group_id": group, "offset": "earliest"}
+    with pytest.warns(sm.StreammillWarning, match="before offset 0.*stamped in the future"):
+        assert client.read(topic, until="now", **keywords).empty
+    assert numbers(client.read(topic, **keywords)) == [-1]
+
+    producer = kafka.producer(**{"transactional.id": topic})
+    producer.init_transactions(60)
+    for n in range(3):
+        producer.begin_transaction()
+        kafka.send(topic, numbered([n], 1), producer)
+        producer.commit_transaction(60)
+    wait_until(lambda: kafka.end_offsets(topic) == [7], "the markers are written")
+    assert numbers(client.read(topic, until=T0 + 1000, **keywords)) == [0, 1, 2]
+
+
+def test_a_group_ahead_of_an_open_transaction_stays_where_it_is(client, kafka, group):
+    topic = kafka.create([{"n": 1}])
+    producer = kafka.producer(**{"transactional.id": topic})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    kafka.send(topic, [{"n": 2}], producer)
+    ahead = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, 2)])
+    kafka.admin.alter_consumer_group_offsets([ahead])[group].result()
+    assert client.read(topic, group_id=group).empty
+    assert committed(kafka, group) == {0: 2}
+    producer.abort_transaction(60)
+
+
 def test_where_moves_a_group_up_to_its_last_match(client, kafka, topic, group):
     keywords = {"group_id": group, "offset": "earliest", "where": "n % 4 = 1"}
     assert numbers(client.read(topic, limit=2, **keywords)) == [1, 5]

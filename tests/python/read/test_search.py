@@ -99,9 +99,41 @@ def test_where_sees_the_types_of_every_message_read(client, drifting):
 
     assert search("late") == search("nested.b = 2") == search("amount < 1") == [9000]
     assert search("amount::varchar = '3.0' and n < 2") == [0, 1]
-    assert search("mixed = '\"n/a\"'") == [9000]
-    with pytest.raises(sm.QueryError, match="VARCHAR"):
+    with pytest.warns(sm.StreammillWarning, match="mixed types in 'mixed'"):
+        assert search("mixed = 'n/a'") == [9000]
+    with pytest.raises(sm.QueryError, match=r"(?s)VARCHAR.*try_cast"):
         search("mixed > 0")
+
+
+def test_one_odd_message_does_not_hide_matching_strings(client, kafka):
+    topic = kafka.create([{"s": 'pa"id', "o": {"s": "x"}}] * 3 + [{"s": 0, "o": {"s": [1]}}])
+    where = """s = 'pa"id' and o.s = 'x'"""
+    with pytest.warns(sm.StreammillWarning, match="mixed types in 's', 'o'"):
+        assert len(client.read(topic, where=where)) == 3
+    with pytest.warns(sm.StreammillWarning, match="mixed types"):
+        assert rows(client, f'select count(*) from "{topic}" where {where}') == [(3,)]
+
+
+def test_sql_finds_values_in_fields_that_began_as_nulls(client, kafka):
+    early = {"code": None, "o": {"z": None}, "tags": [], "filler": "x" * 1000}
+    topic = kafka.create([early] * 6000 + [{"code": "X", "o": {"z": "X"}, "tags": ["X"], "new": 1}])
+    for value in ("code", "o.z", "tags[1]"):
+        assert rows(client, f"""select count(*) from "{topic}" where {value} like 'X%'""") == [(1,)]
+    assert "new" in client.sql(f'describe "{topic}"')["column_name"].tolist()
+
+
+def test_a_scan_whose_passes_disagree_raises(client, kafka):
+    topic = kafka.create([{f"field{n}": n} for n in range(200)])
+    with pytest.raises(sm.ArgumentError, match="Give it a schema"):
+        client.scan(topic, where="random() < 0.5").read_all()
+
+
+@pytest.mark.parametrize("frame", ["pandas", "polars"])
+def test_a_difference_of_times_is_a_duration(client, orders, frame):
+    query = f'select max(_sm_timestamp) - min(_sm_timestamp) as span from "{orders}"'
+    assert client.sql(query, frame=frame)["span"][0] == dt.timedelta(milliseconds=COUNT - 1)
+    with pytest.raises(sm.QueryError, match="'m' holds an interval of months"):
+        client.sql("select interval 1 month as m", frame=frame)
 
 
 def test_a_field_that_no_message_has_is_null_with_a_warning(client, orders):
@@ -236,9 +268,10 @@ def test_sql_sees_the_types_of_every_message(client, drifting):
     assert rows(client, f'select sum(amount), sum(nested.b), count(late) from "{drifting}"') == [
         (27_000.5, 2, 1)
     ]
-    with pytest.raises(sm.QueryError, match=r"'mixed' mixes types.*try_cast"):
+    with pytest.raises(sm.QueryError, match=r"mixed types in 'mixed'.*try_cast"):
         client.sql(f'select sum(mixed) from "{drifting}"')
-    assert rows(client, f'select sum(try_cast(mixed as double)) from "{drifting}"') == [(9000,)]
+    with pytest.warns(sm.StreammillWarning, match="mixed types"):
+        assert rows(client, f'select sum(try_cast(mixed as double)) from "{drifting}"') == [(9000,)]
 
 
 def test_sql_over_no_messages_finds_no_rows(client, orders):

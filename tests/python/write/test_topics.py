@@ -185,7 +185,9 @@ def test_other_producer_settings_lose_nothing_on_a_healthy_broker(kafka, profile
     client = sm.stream(profile(**fields))
 
     client.write(FRAME, topic)
-    client.write(FRAME.append_column("_sm_headers", [[{"a": "b"}] * 300]), topic, keep_metadata=True)
+    client.write(
+        FRAME.append_column("_sm_headers", [[{"a": "b"}] * 300]), topic, keep_metadata=True
+    )
 
     wait_until(lambda: kafka.end_offsets(topic) == [600], "all have arrived")
     assert objects(kafka, topic) == ROWS * 2
@@ -215,7 +217,9 @@ def test_a_command_that_only_looks_creates_no_bootstrap_topic(profile, new_name)
 
 
 def test_a_silent_broker_stops_no_session_from_starting_or_ending(profile, silent_server):
-    name = profile(bootstrap_servers=f"127.0.0.1:{silent_server.getsockname()[1]}", bootstrap_topics=["a"])
+    name = profile(
+        bootstrap_servers=f"127.0.0.1:{silent_server.getsockname()[1]}", bootstrap_topics=["a"]
+    )
     script = f"import streammill as sm; sm.stream({name!r}); print('started')"
 
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
