@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 from confluent_kafka import Producer, TopicPartition
@@ -65,7 +66,10 @@ def _into_new_topic(write: Callable[[str], object]) -> Run:
 
 def _produce(batches: Iterable[Iterable[dict[str, Any]]], topic: str) -> None:
     failures: list[object] = []
-    settings = {"bootstrap.servers": orders.bootstrap(), "on_delivery": lambda *f: failures.append(f)}
+    settings = {
+        "bootstrap.servers": orders.bootstrap(),
+        "on_delivery": lambda *f: failures.append(f),
+    }
     producer = Producer(TUNED_PRODUCING | settings)
     producer.list_topics(topic)
     produce = producer.produce
@@ -88,15 +92,16 @@ def loop_from_frame(file: Path) -> Run:
     frame = _arrow_backed(file)
 
     def write(topic: str) -> None:
-        batches = pa.Table.from_pandas(frame).to_batches(10_000)
-        _produce((batch.to_pylist() for batch in batches), topic)
+        # Polars makes dicts several times faster than pandas or pyarrow do.
+        parts = pl.from_pandas(frame).iter_slices(10_000)
+        _produce((part.to_dicts() for part in parts), topic)
 
     return _into_new_topic(write)
 
 
 def loop_from_dicts(file: Path) -> Run:
     gc.disable()
-    batches = [batch.to_pylist() for batch in pyarrow.feather.read_table(file).to_batches(10_000)]
+    batches = [part.to_dicts() for part in pl.read_ipc(file).iter_slices(10_000)]
     return _into_new_topic(lambda topic: _produce(batches, topic))
 
 
@@ -113,7 +118,7 @@ def from_arrow_backed(file: Path) -> Run:
 
 def from_objects(file: Path) -> Run:
     gc.disable()
-    return _streammill(pd.DataFrame(pyarrow.feather.read_table(file).to_pylist()))
+    return _streammill(pd.DataFrame(pl.read_ipc(file).to_dicts()))
 
 
 def _save_orders(count: int, file: Path) -> None:

@@ -157,8 +157,8 @@ class CsvReader {
       if (rows++ == 0) first_row_line_ = record.line;
     });
     if (repeated_header_line_) {
-warn(*repeated_header_line_, "skipped this and any other repeat of the header.");
-}
+      warn(*repeated_header_line_, "skipped this and any other repeat of the header.");
+    }
     if (totals_line && rows > 1 && names_.size() > 1 && !stays_text(0)) {
       file_->refuse(
           *totals_line,

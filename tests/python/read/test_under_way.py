@@ -13,6 +13,7 @@ from jupyter_client.manager import run_kernel
 import streammill as sm
 from servers.kafka import Kafka
 from support.network import Relay, python_command
+from support.shell import streammill
 from support.topics import METADATA, T0, Cluster, Message
 
 COUNT = 3000
@@ -68,6 +69,12 @@ def test_a_terminal_shows_progress_and_then_clears_it(relayed, stall):
     os.close(theirs)
     assert f"\rReading {relayed.topic}: ".encode() in shown
     assert b" messages, " in shown
+
+
+def test_the_command_outputs_nothing_of_a_read_that_stalls(relayed, stall):
+    done = streammill("read", relayed.url, relayed.topic, "-n", "all", "--timeout", 3, expect=1)
+    assert done.out == ""
+    assert "Nothing was output" in done.err
 
 
 def test_a_notebook_shows_progress_in_one_output(relayed, stall, tmp_path, monkeypatch):

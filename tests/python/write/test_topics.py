@@ -42,15 +42,15 @@ class StrictKafka(Kafka):
         source.write_text(TWO_REPLICAS_POLICY)
         subprocess.run(["javac", "-cp", command[jars], source], check=True)
         command[jars] += f":{self.folder}"
-        return command
+        return [*command, "--override", "create.topic.policy.class.name=TwoReplicas"]
 
 
 @pytest.fixture
 def two_strict_brokers(tmp_path_factory):
     same = {"format_arguments": ["--cluster-id=c3RyZWFtbWlsbC10ZXN0cw"]}
-    policy = {"create.topic.policy.class.name": "TwoReplicas", "default.replication.factor": 2}
     with contextlib.ExitStack() as stack:
-        first = StrictKafka(tmp_path_factory.mktemp("kafka"), properties=policy, **same)
+        first = StrictKafka(tmp_path_factory.mktemp("kafka"), **same)
+        first.properties["default.replication.factor"] = 2
         stack.callback(first.kill)
         first.start()
         second = Kafka(tmp_path_factory.mktemp("kafka"), **same)
