@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -35,9 +36,11 @@ class HiddenTyping {
   termios usual_{};
 };
 
-std::string ask_for(const std::string& name) {
+std::string ask_for(const std::string& name, Call call) {
   const HiddenTyping hidden;
   write_all(STDERR_FILENO, fmt("Value of {} (not shown): ", name), "standard error");
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (poll(&input, 1, static_cast<int>(Call::wait_slice.count())) <= 0) call.check();
   // A terminal hands over one line at a time, and drops what does not fit in this many bytes.
   constexpr ssize_t line_bytes = 4096;
   std::string line(line_bytes, '\0');
@@ -56,8 +59,8 @@ std::string ask_for(const std::string& name) {
 int run_set(const Invocation& invocation) {
   const std::string& name = invocation.argument("NAME");
   check_name(name, "secret");
-  const std::string bytes =
-      is_terminal(STDIN_FILENO) ? ask_for(name) : read_standard_input(4 * max_secret_bytes);
+  const std::string bytes = is_terminal(STDIN_FILENO) ? ask_for(name, invocation.call())
+                                                      : read_standard_input(4 * max_secret_bytes);
   const SavedText text(bytes, "the value");
   const std::string_view value = text.utf8();
   settings::set_secret(name, value.substr(0, value.find_last_not_of("\r\n") + 1));

@@ -28,7 +28,7 @@ void Callbacks::install(rd_kafka_conf_t* conf) {
 
 const Trouble& Callbacks::trouble() {
   // Later on, brokers hang up on idle connections as a matter of course.
-  if (!ever_answered_) {
+  if (!ever_answered_ || trouble_.all_brokers_down) {
     const std::scoped_lock lock(hang_up_mutex_);
     if (!hang_up_.empty()) note(RD_KAFKA_RESP_ERR__TRANSPORT, std::exchange(hang_up_, ""));
   }
@@ -38,6 +38,8 @@ const Trouble& Callbacks::trouble() {
 void Callbacks::forget_trouble() {
   trouble_ = {};
   ever_answered_ = true;
+  const std::scoped_lock lock(hang_up_mutex_);
+  hang_up_.clear();
 }
 
 void Callbacks::on_error(rd_kafka_t* /*client*/, int code, const char* reason, void* opaque) {
