@@ -59,9 +59,9 @@ class Check:
         return "\n".join(f"{s.name:<22}{s.status:<11}{s.detail}".rstrip() for s in self.steps)
 
 
-def template(type: str = "kafka", *, format: Literal["yaml", "json"] = "yaml") -> str:
+def template(broker: str = "kafka", *, format: Literal["yaml", "json"] = "yaml") -> str:
     """Return the text of a profile to fill in, for kafka, redpanda, pulsar, nats or kinesis."""
-    return _core.profile_template(text("type", type), text("format", format))
+    return _core.profile_template(text("broker", broker), text("format", format))
 
 
 def add(
@@ -111,7 +111,7 @@ def add(
 def list() -> builtins.list[ProfileInfo]:
     """Return each saved profile's name, type and address, sorted by name."""
     rows = _core.list_profiles()
-    return [{"name": name, "type": type, "address": address} for name, type, address in rows]
+    return [{"name": name, "type": kind, "address": address} for name, kind, address in rows]
 
 
 def test(name: str, *, topic: str | None = None, timeout: Seconds | None = None) -> Check:
@@ -166,6 +166,6 @@ def _to_bytes(config: object) -> bytes:
 def _to_plain(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Secret | os.PathLike | numbers.Real):
-        return str(value)
-    refuse("a value in config", value, "text, a number, a list, a dict or a Secret")
+    if not isinstance(value, Secret | os.PathLike | numbers.Real):
+        refuse("a value in config", value, "text, a number, a list, a dict or a Secret")
+    return str(value)

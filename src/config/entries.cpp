@@ -138,7 +138,7 @@ std::vector<Entry> read_yaml(const std::string& text, std::string_view source) {
   } catch (const YAML::Exception& error) {
     // What follows a colon in the library's message is the file's own text.
     refuse_at(source, error.mark.line + 1,
-              fmt("this is not valid YAML ({}). Check the indentation, leave a space after each "
+              fmt("this is not valid YAML ({}). Indent evenly with spaces, leave one after each "
                   "field's colon, and put single quotes around values that hold symbols.",
                   error.msg.substr(0, error.msg.find(':'))));
   }
@@ -176,29 +176,32 @@ std::vector<Entry> read_json(std::string text, std::string_view source) {
   }
 }
 
-/// Line ends become \n. Tabs and no-break spaces that indent, which YAML forbids, become spaces.
-std::string tidied(std::string_view text) {
+/// Undoes what editors and web pages do to a line: tabs or no-break spaces that indent it, a
+/// no-break space after its name, and Markdown's fence.
+std::string tidied_line(std::string_view line) {
   constexpr std::string_view no_break_space = "\u00A0";
-  std::string out;
-  bool indenting = true;
-  while (!text.empty()) {
-    std::size_t used = 1;
-    if (text.front() == '\r' || text.front() == '\n') {
-      used = text.starts_with("\r\n") ? 2 : 1;
-      out += '\n';
-      indenting = true;
-    } else if (indenting && text.front() == '\t') {
-      out += "    ";
-    } else if (indenting && text.starts_with(no_break_space)) {
-      used = no_break_space.size();
-      out += ' ';
-    } else {
-      indenting = indenting && text.front() == ' ';
-      out += text.front();
-    }
-    text.remove_prefix(used);
+  if (line.starts_with("```")) return "";
+  std::string indent;
+  while (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(no_break_space)) {
+    indent += line.starts_with('\t') ? "    " : " ";
+    line.remove_prefix(line.starts_with(no_break_space) ? no_break_space.size() : 1);
   }
-  return out + '\n';
+  std::string rest(line);
+  const std::size_t value = rest.find_first_of(":=") + 1;
+  if (line.substr(value).starts_with(no_break_space)) rest.replace(value, no_break_space.size(), " ");
+  return indent + rest;
+}
+
+/// Every line ends in \n.
+std::string tidied(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    out += tidied_line(line) + '\n';
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  }
+  return out;
 }
 
 std::string first_content_line(std::string_view text) {
@@ -222,6 +225,10 @@ std::vector<Entry> read_entries(std::string_view text, std::string_view source) 
     return read_properties(tidy, source);
   }
   return read_yaml(tidy, source);
+}
+
+bool is_quoted(std::string_view value) {
+  return value.size() >= 2 && value.starts_with('"') && value.ends_with('"');
 }
 
 void refuse_at(std::string_view source, int line, std::string_view problem) {

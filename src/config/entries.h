@@ -23,6 +23,8 @@ std::vector<Entry> read_entries(std::string_view text, std::string_view source);
 /// Reads a Java or librdkafka properties file whose lines end in \n.
 std::vector<Entry> read_properties(std::string_view text, std::string_view source);
 
+[[nodiscard]] bool is_quoted(std::string_view value);
+
 /// Throws invalid_config: "SOURCE, line N: PROBLEM", leaving out what is not known.
 [[noreturn]] void refuse_at(std::string_view source, int line, std::string_view problem);
 

@@ -101,6 +101,9 @@ class Builder {
   void add_plain(const std::string& name, const std::string& value) {
     if (const Field* field = find_field(type(), name)) {
       if (trim(value).empty()) return;
+      if (is_quoted(value)) {
+        parsed_.notes.push_back(fmt("the quotes around {} count as part of it.", field->name));
+      }
       for (const auto& [each, checked] : checked_values(*field, value, folder_)) set(each, checked);
     } else if (speaks_kafka(type()) && is_java_only(name)) {
       has_iam_handler_ = has_iam_handler_ || value.starts_with("software.amazon.msk.auth.iam.");

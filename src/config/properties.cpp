@@ -52,6 +52,17 @@ std::string unescaped(std::string_view text) {
   return out;
 }
 
+/// To Kafka's clients quotes are part of a value. Around the servers they can only be a habit.
+void drop_habitual_quotes(std::vector<Entry>& entries) {
+  const auto quotes_servers = [](const Entry& entry) {
+    return entry.path.front().ends_with("servers") && is_quoted(entry.value);
+  };
+  if (std::ranges::none_of(entries, quotes_servers)) return;
+  for (Entry& entry : entries) {
+    if (is_quoted(entry.value)) entry.value = entry.value.substr(1, entry.value.size() - 2);
+  }
+}
+
 }  // namespace
 
 std::vector<Entry> read_properties(std::string_view text, std::string_view source) {
@@ -79,6 +90,7 @@ std::vector<Entry> read_properties(std::string_view text, std::string_view sourc
                        .value = escapes ? unescaped(value) : std::string(value),
                        .line = number});
   }
+  drop_habitual_quotes(entries);
   return entries;
 }
 

@@ -40,7 +40,7 @@ class AccessBuilder {
 
   /// For a field that has a fixed form, which could not be checked while it was a reference.
   std::string checked_value(std::string_view name) {
-    const std::string text = value(name);
+    std::string text = value(name);
     if (!Reference::parse(profile_->get(name))) return text;
     const Field& field = *find_field(profile_->type, name);
     const std::string checked = checked_values(field, text, {}).at(std::string(name));

@@ -42,6 +42,9 @@ TEST(Profile, every_spelling_and_format_gives_the_same_profile) {
                "sasl_password": {"env": "PW"},})",
            "brokers: [a:9092, b]\r\nsasl:\r\n\tmechanism: scram-sha-256\r\n\tusername: ann\r\n"
            "\tpassword: ${PW}\r\n",
+           "```yaml\nservers:\u00A0a:9092,b\ncredentials: {user: ann, password: env:PW}\n```",
+           "bootstrap.servers=\"a:9092,b\"\nsasl.mechanism=\"SCRAM-SHA-256\"\nsasl.username=ann\n"
+           "sasl.password=\"env:PW\"",
            "{servers: 'a:9092,b', credentials: {user: ann, password: env:PW}}",
            "kind: connectionDef\napiVersion: '1.0'\ntype: "
            "streammill.conn.kafka:KafkaStreamSrcConn\n"
@@ -98,6 +101,13 @@ TEST(Profile, a_password_keeps_its_exact_characters) {
                   R"(password="\u00e9\ud83d\ude42\\"\\\\ ;=";)")
                 .get("sasl_password"),
             "é🙂\"\\ ;=");
+}
+
+TEST(Profile, quotes_around_a_password_alone_are_kept_as_kafkas_clients_do_but_noted) {
+  const ParsedProfile parsed =
+      parse_profile("servers=a\nsasl.mechanism=PLAIN\nsasl.username=u\nsasl.password=\"p\"");
+  EXPECT_EQ(parsed.profile.get("sasl_password"), R"("p")");
+  EXPECT_THAT(parsed.notes, testing::Contains(HasSubstr("quotes around sasl_password")));
 }
 
 TEST(Profile, registries_and_addresses_give_up_their_passwords) {
@@ -195,7 +205,7 @@ TEST(Profile, no_refusal_quotes_what_may_be_a_password) {
            "servers=a\nMARKER==",
            "servers=a\nfetch.min.bytes=MARKER",
            "sasl.jaas.config=PlainLoginModule required password=\"MARKER",
-           "sasl.jaas.config=PlainLoginModule required password=\"a\"MARKER=\"b\";",
+           R"(sasl.jaas.config=PlainLoginModule required password="a"MARKER="b";)",
        }) {
     EXPECT_THAT(refusal(text), testing::AllOf(Not(HasSubstr("MARKER")), Not("accepted"))) << text;
   }

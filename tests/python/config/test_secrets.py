@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import pty
 import signal
 import sqlite3
@@ -58,8 +59,8 @@ def test_a_piped_value_loses_only_its_line_end(piped, value):
 def at_the_prompt():
     screen, device = pty.openpty()
     with (
-        open(screen, "r+b", buffering=0) as terminal,
-        open(device, "rb") as own,
+        os.fdopen(screen, "r+b", buffering=0) as terminal,
+        os.fdopen(device, "rb") as own,
         start("secret", "set", "PW", stdin=own, stdout=own, stderr=own) as process,
     ):
         shown = b""
