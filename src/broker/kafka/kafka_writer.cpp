@@ -46,8 +46,8 @@ rd_kafka_headers_t* headers_of(const Message& message) {
   if (message.headers_size == 0) return nullptr;
   rd_kafka_headers_t* headers = rd_kafka_headers_new(1);
   message.for_each_header([headers](const Header& header) {
-    rd_kafka_header_add(headers, header.name.data(), std::ssize(header.name),
-                        header.value ? std::to_address(header.value->begin()) : nullptr,
+    rd_kafka_header_add(headers, header.name.begin(), std::ssize(header.name),
+                        header.value ? header.value->begin() : nullptr,
                         std::ssize(header.value.value_or("")));
   });
   return headers;
@@ -149,8 +149,7 @@ class KafkaWriter final : public Writer {
   }
 
   /// Each partition's messages, in order. Handing them over together spares librdkafka
-  /// nearly half its work,
-  /// as what it later walks through then lies together in memory.
+  /// nearly half its work, as what it later walks through then lies together in memory.
   std::map<PartitionId, std::vector<rd_kafka_message_t>> runs_of(Loan& loan) const {
     std::map<PartitionId, std::vector<rd_kafka_message_t>> runs;
     for (std::size_t i = 0; i < loan.tickets.size(); ++i) {

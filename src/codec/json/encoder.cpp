@@ -138,8 +138,8 @@ struct Source {
 template <class Locate>
 class IndirectEncoder final : public JsonEncoder {
  public:
-  IndirectEncoder(const ArrayPointer& array, std::vector<Encoder> children, const Locate& locate)
-      : JsonEncoder(array), children_(std::move(children)), locate_(locate) {}
+  IndirectEncoder(const ArrayPointer& array, std::vector<Encoder> children, Locate locate)
+      : JsonEncoder(array), children_(std::move(children)), locate_(std::move(locate)) {}
 
  private:
   void write_json(std::int64_t row, Bytes& out) const override {
@@ -163,8 +163,9 @@ template <class FindRow>
 Encoder through(const ArrayPointer& array, Encoder values, const FindRow& find_row) {
   std::vector<Encoder> children;
   children.push_back(std::move(values));
-  const auto locate = [find_row](std::int64_t row) { return Source{.row = find_row(row)}; };
-  return std::make_unique<IndirectEncoder<decltype(locate)>>(array, std::move(children), locate);
+  auto locate = [find_row](std::int64_t row) { return Source{.row = find_row(row)}; };
+  return std::make_unique<IndirectEncoder<decltype(locate)>>(array, std::move(children),
+                                                             std::move(locate));
 }
 
 template <class Index>
