@@ -23,6 +23,7 @@ dependencies:
   - libduckdb=1.5.1
   - libparquet=24
   - libprotobuf=6.33
+  - libpulsar=4.1
   - librdkafka=2.14
   - libsodium
   - libsqlite
@@ -31,6 +32,7 @@ dependencies:
   - openssl
   - simdjson=4.6
   - yaml-cpp
+  - zlib
   # The package's own needs. This pyarrow shares the libarrow above.
   - pandas
   - polars
@@ -38,20 +40,28 @@ dependencies:
   # Linters.
   - clang=22
   - clang-tools=22
+  - compiler-rt=22 # libFuzzer
   - mypy=1.20
   - pandas-stubs
   - ruff=0.16
   - shellcheck
   # Tests, and the servers and other clients that they run against.
+  - authlib
   - boto3
+  - cachetools
   - cryptography
   - fastavro
   - gmock
+  - googleapis-common-protos
   - gtest
+  - httpx
   - hypothesis
   - ipykernel
+  - jsonschema
   - maven
+  - moto
   - openjdk=21
+  - protobuf
   - pyiceberg
   - pyspark
   - pytest
@@ -59,4 +69,7 @@ dependencies:
   - python-confluent-kafka
   - sqlalchemy
   - pip:
+      - aws-glue-schema-registry
       - aws-msk-iam-sasl-signer-python
+      - nats-py
+      - pulsar-client
