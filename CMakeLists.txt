@@ -42,7 +42,21 @@ target_include_directories(engine SYSTEM PRIVATE "${DUCKDB_INCLUDE}")
 target_compile_options(engine PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 target_link_libraries(engine PUBLIC settings arrow pthread
-                      PRIVATE aws-cpp-sdk-core crypto dl parquet rdkafka simdjson sodium sqlite3 yaml-cpp)
+                      PRIVATE
+                      aws-c-common
+                      aws-cpp-sdk-core
+                      crypto
+                      curl
+                      dl
+                      parquet
+                      protobuf
+                      rdkafka
+                      simdjson
+                      sodium
+                      sqlite3
+                      ssl
+                      yaml-cpp
+                      z)
 
 add_executable(command src/cli/main.cpp)
 set_target_properties(command PROPERTIES OUTPUT_NAME streammill

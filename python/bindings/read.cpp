@@ -36,7 +36,7 @@ std::optional<TimePoint> to_time(const Text& text, std::string_view argument, Ti
 
 void make_options(ReadOptions* self, const std::string& topic, std::optional<std::int64_t> limit,
                   const std::string& offset, const Text& since, const Text& until,
-                  const std::optional<std::vector<PartitionId>>& partitions,
+                  const std::optional<std::vector<std::string>>& partitions,
                   const std::optional<std::vector<std::string>>& columns, const Text& where,
                   const std::string& format, const std::string& key_format,
                   const Text& max_memory) {
@@ -47,7 +47,8 @@ void make_options(ReadOptions* self, const std::string& topic, std::optional<std
                     .offset = StartOffset::parse(offset),
                     .since = to_time(since, "since", now),
                     .until = to_time(until, "until", now),
-                    .partitions = partitions,
+                    .partitions =
+                        partitions ? std::optional(parse_partitions(*partitions)) : std::nullopt,
                     .where = where},
       .decode = {.format = parse_format(format, "format"),
                  .key_format = parse_format(key_format, "key_format"),

@@ -5,13 +5,15 @@ import difflib
 import numbers
 import operator
 from collections.abc import Iterable, Mapping
+from types import UnionType
 from typing import Any, Literal, NoReturn, TypeAlias, TypedDict
 
 from streammill import _core
 from streammill._notices import warn
 from streammill.errors import ArgumentError
 
-Offset: TypeAlias = Literal["latest", "earliest"] | Mapping[int, int | str]
+Offset: TypeAlias = Literal["latest", "earliest"] | Mapping[int, int | str] | Mapping[str, int | str]
+Partitions: TypeAlias = int | str | Iterable[int | str]
 Time: TypeAlias = str | int | dt.datetime | dt.date | dt.timedelta
 Seconds: TypeAlias = float | dt.timedelta
 Format: TypeAlias = Literal["auto", "json", "text", "bytes"]
@@ -23,7 +25,7 @@ class Selection(TypedDict, total=False):
     offset: Offset
     since: Time | None
     until: Time | None
-    partitions: int | Iterable[int] | None
+    partitions: Partitions | None
     columns: str | Iterable[str] | None
     where: str | None
     format: Format
@@ -97,13 +99,13 @@ def _offset(value: object) -> str:
     if not value:
         raise ArgumentError("offset is an empty dict. Name a partition, or give 'earliest'.")
     return ",".join(
-        f"{integer('a partition in offset', partition, bits=32)}:"
+        f"{_partition('a partition in offset', partition)}:"
         f"{start if isinstance(start, str) else integer('an offset', start)}"
         for partition, start in value.items()
     )
 
 
-def _several(name: str, value: object, single: type) -> list[Any]:
+def _several(name: str, value: object, single: type | UnionType) -> list[Any]:
     if isinstance(value, single):
         return [value]
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
@@ -111,11 +113,15 @@ def _several(name: str, value: object, single: type) -> list[Any]:
     return list(value)
 
 
-def _partitions(value: object) -> list[int] | None:
+def _partition(name: str, value: object) -> str:
+    return text(name, value) if isinstance(value, str) else str(integer(name, value, bits=32))
+
+
+def _partitions(value: object) -> list[str] | None:
     if value is None:
         return None
-    given = _several("partitions", value, numbers.Integral)
-    return [integer("a partition", each, bits=32) for each in given]
+    given = _several("partitions", value, numbers.Integral | str)
+    return [_partition("a partition", each) for each in given]
 
 
 def _columns(value: object) -> list[str] | None:

@@ -32,7 +32,7 @@ class ReadOptions:
         offset: str,
         since: str | None,
         until: str | None,
-        partitions: list[int] | None,
+        partitions: list[str] | None,
         columns: list[str] | None,
         where: str | None,
         format: str,

@@ -10,6 +10,7 @@ from streammill import _core
 from streammill._arguments import (
     Format,
     Offset,
+    Partitions,
     Seconds,
     Selection,
     Time,
@@ -82,7 +83,7 @@ class Reading:
         offset: Offset = "latest",
         since: Time | None = None,
         until: Time | None = None,
-        partitions: int | Iterable[int] | None = None,
+        partitions: Partitions | None = None,
         columns: str | Iterable[str] | None = None,
         where: str | None = None,
         group_id: str | None = None,
@@ -114,7 +115,7 @@ class Reading:
             ago ("10m" or a timedelta), a time (ISO 8601 or a datetime; UTC if it has no zone),
             or milliseconds since 1970.
         partitions
-            Read only these.
+            Read only these, by number or as ``_sm_partition`` shows them.
         columns
             Keep only these top-level fields of the payload. The ``_sm_*`` columns always stay.
         where

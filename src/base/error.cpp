@@ -26,6 +26,10 @@ std::string_view name_of(ErrorCode code) {
       return "group_in_use";
     case ErrorCode::invalid_query:
       return "invalid_query";
+    case ErrorCode::invalid_schema:
+      return "invalid_schema";
+    case ErrorCode::registry:
+      return "registry";
     case ErrorCode::timeout:
       return "timeout";
     case ErrorCode::incomplete_read:

@@ -20,6 +20,8 @@ enum class ErrorCode : std::uint8_t {
   offset_out_of_range,
   group_in_use,
   invalid_query,
+  invalid_schema,
+  registry,
   timeout,
   incomplete_read,
   incomplete_write,

@@ -13,6 +13,7 @@
 #include "broker/reader.h"
 #include "broker/topic_spec.h"
 #include "broker/writer.h"
+#include "message/naming.h"
 
 namespace streammill {
 
@@ -24,6 +25,8 @@ struct ReaderOptions {
   Positions ends;
   /// Pays for the messages delivered.
   Budget budget;
+  /// Ranges may have no end. This may also open what has no history, whose End is then now.
+  bool follow = false;
 };
 
 /// One cluster, of any make. Connects on first use and keeps its connections for the next call.
@@ -37,6 +40,8 @@ class Broker {
   Broker& operator=(Broker&&) = delete;
   virtual ~Broker() = default;
 
+  [[nodiscard]] virtual Naming naming() const { return {}; }
+
   /// Reaches each of the cluster's servers. Throws a ConnectionFailure where it can tell the step.
   virtual ClusterCheck check(Call& call) = 0;
 
@@ -47,6 +52,9 @@ class Broker {
   /// has, which includes a list of flat objects named `partitions`.
   virtual nlohmann::ordered_json describe(const std::string& topic, Call& call) = 0;
 
+  /// Ascending. Cheap enough for a follower to ask twice a minute.
+  virtual std::vector<PartitionId> partitions(const std::string& topic, Call& call) = 0;
+
   /// Fixes the End of each partition. The reader must not outlive the broker.
   virtual std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) = 0;
 
@@ -54,7 +62,8 @@ class Broker {
   virtual std::unique_ptr<Writer> open_writer(const std::string& topic, Call& call) = 0;
 
   /// Returns once the topic can be used. Nothing if it was there already, which leaves it alone.
-  virtual std::optional<CreatedTopic> create_topic(const TopicSpec& spec, Call& call) = 0;
+  /// By default it refuses.
+  virtual std::optional<CreatedTopic> create_topic(const TopicSpec& spec, Call& call);
 
   virtual Groups& groups() = 0;
 };

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 
@@ -32,7 +33,10 @@ class ConnectionFailure : public Error {
 };
 
 struct ClusterCheck {
+  /// The servers that were reached at the addresses which the cluster advertises, if it does.
   std::size_t brokers = 0;
+  /// Steps that the server asked for, though the profile does not show it.
+  std::vector<ConnectionStep> also_used;
   /// The cluster limits what this user sees, so an empty list of topics need not be an empty
   /// cluster.
   bool restricted = false;

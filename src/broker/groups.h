@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,15 @@ struct GroupLag {
   std::string state;
   std::int32_t members = 0;
   PartitionId partition = 0;
-  std::int64_t committed_offset = 0;
-  std::int64_t end_offset = 0;
+  /// Spelled as `_sm_offset` is. Each of these is empty where the broker cannot tell.
+  std::optional<std::string> committed_offset;
+  std::optional<std::string> end_offset;
   /// Offsets between the two, which may be more than the messages there.
-  std::int64_t lag = 0;
+  std::optional<std::int64_t> lag;
 };
 
-/// Named positions that a broker keeps for its readers. Nothing here joins a group. Thread-safe.
+/// Named positions that a broker keeps for its readers. Only commit() creates a group, and nothing
+/// here stays a member of one. Thread-safe.
 class Groups {
  public:
   Groups() = default;

@@ -19,16 +19,13 @@ namespace streammill {
 struct Earliest {};
 /// The partition's end as it was when the Reader opened.
 struct End {};
-/// About this many messages before the range's end: fewer where offsets have holes.
-struct Tail {
-  std::int64_t messages = 0;
-  std::optional<Position> not_before;
-};
+/// No end, unless the partition is closed. Only for a Reader that was opened to follow.
+struct Never {};
 
 struct Range {
   PartitionId partition = 0;
-  std::variant<Earliest, Position, Tail> from;
-  std::variant<End, Position> to;  // exclusive
+  std::variant<Earliest, Position> from;
+  std::variant<End, Position, Never> to;  // exclusive
 };
 
 /// What a partition gave since the last poll, in its own order.
@@ -46,10 +43,8 @@ struct Delivery {
 /// Where an assigned range turned out to begin.
 struct RangeStart {
   Position position;
-  /// The partition holds nothing before it.
-  bool is_earliest = false;
-  /// An upper estimate of the range's messages, for progress only.
-  std::int64_t expected_messages = 0;
+  /// An upper estimate of the range's messages, for progress only. Nothing if there is none.
+  std::optional<std::int64_t> expected_messages;
 };
 
 struct TimeQuery {
@@ -57,8 +52,34 @@ struct TimeQuery {
   TimePoint time;
 };
 
-/// Reads committed messages of one topic, without joining, committing or creating anything.
-/// Not thread-safe. Every failure is an Error; no call waits on a silent broker for ever.
+struct TailQuery {
+  PartitionId partition = 0;
+  std::int64_t messages = 0;
+  Position before;
+  std::optional<Position> not_before;
+};
+
+struct TailStart {
+  Position position;
+  /// The partition holds nothing before it.
+  bool is_earliest = false;
+};
+
+/// Whether the broker still has everything that followed a stored position.
+struct Continuity {
+  enum class State : std::uint8_t { intact, lost, unknown };
+
+  State state = State::intact;
+  /// Unless intact, it follows "cannot resume orders[0] at ", as in "offset 2: it runs from offset
+  /// 6 to its end at 10". A range may begin at a position that is unknown, but not at a lost one.
+  std::string detail;
+};
+
+/// Reads committed messages of one topic, and leaves nothing behind on the broker. Not
+/// thread-safe. Every failure is an Error; no call waits on a silent broker for ever.
+///
+/// Positions are stored, so their bytes are a format that must last. Bytes that this broker did
+/// not make are refused by continuity(), with invalid_argument.
 class Reader {
  public:
   Reader() = default;
@@ -71,15 +92,23 @@ class Reader {
   /// Ascending.
   [[nodiscard]] virtual const std::vector<PartitionId>& partitions() const = 0;
 
-  /// The position of the message that users know by `offset`. Throws if it is not in range.
-  virtual Position position_of(PartitionId partition, std::string_view offset) = 0;
+  /// The closed partitions whose keys this one took over. Their ids are lower.
+  [[nodiscard]] virtual std::vector<PartitionId> parents_of(PartitionId /*partition*/) const {
+    return {};
+  }
 
+  /// Differs once the topic has been deleted and made again. Empty if the broker cannot tell, and
+  /// perhaps unless the Reader follows.
+  [[nodiscard]] virtual std::string topic_identity() const = 0;
+
+  /// The position of the message that users know by `offset`. Throws invalid_argument for what is
+  /// no offset, and offset_out_of_range for one that the partition does not have.
+  virtual Position position_of(PartitionId partition, std::string_view offset, Call& call) = 0;
+
+  /// After every message that was acknowledged before the Reader opened.
   [[nodiscard]] virtual Position end_of(PartitionId partition) const = 0;
 
-  /// Why reading cannot go on from a stored position, such as "offset 2, but it runs from offset
-  /// 6 to its end at 10". Nothing if it can.
-  [[nodiscard]] virtual std::optional<std::string> gap_at(PartitionId partition,
-                                                          const Position& position) const = 0;
+  virtual Continuity continuity(PartitionId partition, const Position& position, Call& call) = 0;
 
   /// The position just after a message that this reader delivered.
   [[nodiscard]] virtual Position position_after(const Message& message) const = 0;
@@ -89,13 +118,20 @@ class Reader {
   virtual std::vector<std::optional<Position>> locate(std::span<const TimeQuery> queries,
                                                       Call& call) = 0;
 
+  /// For each query, a position about that many messages before `before`. Too near costs the
+  /// caller another round and too far costs reading; neither changes a result. But it is less than
+  /// `before` unless it is the earliest or `not_before`, and never less than `not_before`.
+  virtual std::vector<TailStart> tails(std::span<const TailQuery> queries, Call& call) = 0;
+
   /// Starts reading a range whose partition has none. Does not block.
   virtual RangeStart assign(const Range& range) = 0;
 
   /// Abandons a partition's range, if it has one.
   virtual void drop(PartitionId partition) = 0;
 
-  /// Waits until some assigned range advances. At least one must be assigned.
+  /// Waits until some assigned range advances; at least one must be assigned. Throws
+  /// offset_out_of_range rather than skip messages that were removed meanwhile. A Reader that
+  /// follows also returns, with nothing, after about a Call::wait_slice in which nothing came.
   virtual std::vector<Delivery> poll(Call& call) = 0;
 };
 

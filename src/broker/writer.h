@@ -18,6 +18,14 @@ enum class Fate : std::uint8_t {
   written,
 };
 
+/// Which parts of a message the topic stores. A Writer ignores the others, and the user is told.
+struct Kept {
+  bool keys = true;
+  bool headers = true;
+  /// Rather than the time of its arrival.
+  bool timestamps = true;
+};
+
 /// Appends messages to one topic, keeping the order of those with the same key. It chooses their
 /// partitions. Used for one write, and not thread-safe except where it says so.
 class Writer {
@@ -33,8 +41,7 @@ class Writer {
   /// name, as in "has no key, …". Thread-safe.
   [[nodiscard]] virtual std::optional<Error> objection(const MessageFields& message) const = 0;
 
-  /// Whether a message's own timestamp is stored, rather than the time of its arrival.
-  [[nodiscard]] virtual bool keeps_timestamps() const = 0;
+  [[nodiscard]] virtual Kept kept() const = 0;
 
   /// Waits only while too much is unanswered. Throws once any message has failed.
   virtual void send(MessageBatch batch, Call& call) = 0;

@@ -22,15 +22,7 @@ auto parsed(const Invocation& invocation, std::string_view name, const Parse& pa
 
 std::optional<std::vector<PartitionId>> partitions_from(const Invocation& invocation) {
   if (!invocation.has("--partitions")) return std::nullopt;
-  std::vector<PartitionId> partitions;
-  for (const std::string& item : invocation.items("--partitions")) {
-    const std::int64_t number = parse_integer(item, "--partitions");
-    if (!std::in_range<PartitionId>(number)) {
-      throw Error(ErrorCode::invalid_argument, fmt("{} is too large for a partition.", number));
-    }
-    partitions.push_back(static_cast<PartitionId>(number));
-  }
-  return partitions;
+  return parse_partitions(invocation.items("--partitions"));
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ class ValueDecoder {
     errors_.set_own(row, reason);
     if (chunk_->findings.failures++ > 0) return;
     chunk_->findings.first_failure =
-        fmt("partition {}, offset {}: {}", message.partition, message.offset, reason);
+        fmt("partition {}, offset {}: {}", message.partition, message.offset_text(), reason);
   }
 
   Format format_;

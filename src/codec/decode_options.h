@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codec/format.h"
+#include "message/naming.h"
 #include "schema/names.h"
 #include "schema/query_names.h"
 
@@ -23,6 +24,7 @@ struct DecodeOptions {
   std::shared_ptr<const DeclaredSchema> declared;
   /// The rows are for SQL: only what it may use is decoded, under names that it can tell apart.
   std::optional<QueryNames> query;
+  Naming naming;
 
   [[nodiscard]] bool wants_metadata(std::string_view column) const {
     // SQL has no table without columns.

@@ -3,6 +3,7 @@
 #include <arrow/array/data.h>
 #include <arrow/type.h>
 
+#include <map>
 #include <utility>
 
 #include "base/text.h"
@@ -42,6 +43,24 @@ ArrayData numbers(const DataType& type, std::span<const Message> messages, Numbe
   return make_array(type, messages.size(), std::move(nulls), {values.to_arrow()});
 }
 
+ArrayData partition_names(std::span<const Message> messages, const Naming& naming,
+                          const Budget& budget) {
+  std::map<PartitionId, std::string> names;
+  Strings strings(budget);
+  for (const Message& message : messages) {
+    std::string& name = names[message.partition];
+    if (name.empty()) name = naming.partition_name(message.partition);
+    strings.append(name);
+  }
+  return strings.finish(arrow::utf8(), messages.size(), Flags(budget));
+}
+
+ArrayData ids(std::span<const Message> messages, const Budget& budget) {
+  Strings strings(budget);
+  for (const Message& message : messages) strings.append_padded(message.id());
+  return strings.finish(arrow::utf8(), messages.size(), Flags(budget));
+}
+
 ArrayData timestamps(std::span<const Message> messages, const Budget& budget) {
   Flags nulls(budget);
   for (std::size_t row = 0; row < messages.size(); ++row) {
@@ -59,13 +78,16 @@ bool is_text(std::string_view bytes) {
 
 }  // namespace
 
-arrow::FieldVector Envelope::fields(Format key_format) {
-  return {arrow::field(std::string(meta::topic), arrow::utf8()),
-          arrow::field(std::string(meta::partition), arrow::int32()),
-          arrow::field(std::string(meta::offset), arrow::int64()),
-          arrow::field(std::string(meta::timestamp), timestamp_type()),
-          arrow::field(std::string(meta::key), key_type(key_format)),
-          arrow::field(std::string(meta::headers), headers_type())};
+arrow::FieldVector Envelope::fields(const DecodeOptions& options) {
+  const Naming& naming = options.naming;
+  return {
+      arrow::field(std::string(meta::topic), arrow::utf8()),
+      arrow::field(std::string(meta::partition),
+                   naming.text_partitions() ? arrow::utf8() : arrow::int32()),
+      arrow::field(std::string(meta::offset), naming.text_offsets ? arrow::utf8() : arrow::int64()),
+      arrow::field(std::string(meta::timestamp), timestamp_type()),
+      arrow::field(std::string(meta::key), key_type(options.key_format)),
+      arrow::field(std::string(meta::headers), headers_type())};
 }
 
 DataType Envelope::header_bytes_type() { return arrow::map(arrow::utf8(), arrow::binary()); }
@@ -127,15 +149,19 @@ void EnvelopeBuilder::set(std::size_t row, const Message& message) {
 
 Envelope EnvelopeBuilder::finish(std::string_view topic, std::span<const Message> messages) {
   const std::size_t rows = messages.size();
+  const Naming& naming = options_->naming;
   const auto add = [this](std::string_view name, const auto& make) {
     envelope_.columns.push_back(options_->wants_metadata(name) ? make() : nullptr);
   };
   add(meta::topic, [&] { return repeated(topic, rows, budget_); });
   add(meta::partition, [&] {
+    if (naming.text_partitions()) return partition_names(messages, naming, budget_);
     return numbers(arrow::int32(), messages, &Message::partition, Flags(budget_), budget_);
   });
-  add(meta::offset,
-      [&] { return numbers(arrow::int64(), messages, &Message::offset, Flags(budget_), budget_); });
+  add(meta::offset, [&] {
+    if (naming.text_offsets) return ids(messages, budget_);
+    return numbers(arrow::int64(), messages, &Message::offset, Flags(budget_), budget_);
+  });
   add(meta::timestamp, [&] { return timestamps(messages, budget_); });
   add(meta::key, [&] { return keys_.finish(key_type(options_->key_format), rows); });
   add(meta::headers, [&] { return headers_.finish(headers_type(), rows); });

@@ -14,7 +14,7 @@ namespace streammill {
 
 /// The metadata columns that every row has, and the raw forms of those that are not UTF-8.
 struct Envelope {
-  static arrow::FieldVector fields(Format key_format);
+  static arrow::FieldVector fields(const DecodeOptions& options);
   static DataType header_bytes_type();
 
   /// One for each of fields(). Null for those that a query does not use.

@@ -4,10 +4,10 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/base64.h>
 
 #include <utility>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -23,11 +23,9 @@ namespace {
                   in_quotes(cell)));
 }
 
-std::string_view from_base64(std::string_view column, std::string_view text,
-                             MessageScratch& scratch) {
-  const std::string& bytes = scratch.decoded.emplace_back(arrow::util::base64_decode(text));
-  // Arrow stops quietly at the first wrong character.
-  if (arrow::util::base64_encode(bytes) != text) refuse(column, text, "base64");
+std::string_view decoded(std::string_view column, std::string_view text, MessageScratch& scratch) {
+  std::string& bytes = scratch.decoded.emplace_back();
+  if (!from_base64(text, bytes)) refuse(column, text, "base64");
   return bytes;
 }
 
@@ -116,7 +114,7 @@ std::optional<std::string_view> KeptMetadata::Column::bytes(std::int64_t row, By
                                                             MessageScratch& scratch) const {
   if (!cells) return std::nullopt;
   const auto cell = cells->at(row, spelled);
-  return cell && is_base64 ? from_base64(name, *cell, scratch) : cell;
+  return cell && is_base64 ? decoded(name, *cell, scratch) : cell;
 }
 
 bool KeptMetadata::Column::add_headers(std::int64_t row, MessageScratch& scratch) const {
@@ -140,7 +138,7 @@ bool KeptMetadata::Column::add_headers(std::int64_t row, MessageScratch& scratch
     refuse(name, object, "a map of names to values");
   }
   for (Header& header : scratch.headers) {
-    if (is_base64 && header.value) header.value = from_base64(name, *header.value, scratch);
+    if (is_base64 && header.value) header.value = decoded(name, *header.value, scratch);
   }
   return true;
 }

@@ -68,7 +68,7 @@ Layout::Layout(Findings findings, const DecodeOptions& options) {
     warnings_.push_back(std::move(rows));
   }
   if (options.query && !options.declared) note_queried_fields(findings.payload, *options.query);
-  const arrow::FieldVector envelope = Envelope::fields(options.key_format);
+  const arrow::FieldVector envelope = Envelope::fields(options);
   for (std::size_t i = 0; i < envelope.size(); ++i) {
     if (!options.wants_metadata(envelope[i]->name())) continue;
     columns_.push_back({envelope[i], [i](Chunk& chunk) { return chunk.envelope.columns[i]; }});

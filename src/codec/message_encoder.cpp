@@ -5,7 +5,6 @@
 #include <arrow/table.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <unordered_set>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "message/naming.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -54,22 +54,20 @@ CellBytes cells_of(const arrow::RecordBatch& batch, const std::string& name) {
   return {*batch.schema()->GetFieldByName(name), batch.GetColumnByName(name)};
 }
 
-/// Nothing unless every cell of the column is an integer, of whatever type or spelling.
-std::vector<std::int64_t> integers_of(const arrow::Table& table, std::string_view name) {
+/// Nothing unless every cell of the column has a value, of whatever type.
+std::vector<std::string> spellings_of(const arrow::Table& table, std::string_view name) {
   const int index = table.schema()->GetFieldIndex(std::string(name));
-  if (index < 0) return {};
-  std::vector<std::int64_t> numbers;
+  if (index < 0 || table.column(index)->null_count() > 0) return {};
+  std::vector<std::string> spellings;
+  spellings.reserve(static_cast<std::size_t>(table.num_rows()));
   Bytes spelled = Bytes::unlimited();
   for (const auto& chunk : table.column(index)->chunks()) {
     const CellBytes cells(*table.field(index), chunk);
     for (std::int64_t row = 0; row < chunk->length(); ++row) {
-      const std::string_view text = cells.at(row, spelled).value_or("?");
-      if (std::from_chars(text.begin(), text.end(), numbers.emplace_back()).ptr != text.end()) {
-        return {};
-      }
+      spellings.emplace_back(cells.at(row, spelled).value_or(""));
     }
   }
-  return numbers;
+  return spellings;
 }
 
 }  // namespace
@@ -130,16 +128,18 @@ EncodedRow MessageEncoder::encode(std::int64_t row, MessageScratch& scratch) con
 }
 
 std::vector<std::int64_t> source_order(const arrow::Table& table) {
-  const std::vector<std::int64_t> partitions = integers_of(table, meta::partition);
-  const std::vector<std::int64_t> offsets = integers_of(table, meta::offset);
+  const std::vector<std::string> partitions = spellings_of(table, meta::partition);
+  const std::vector<std::string> offsets = spellings_of(table, meta::offset);
   if (partitions.size() != offsets.size()) return {};
-  std::map<std::int64_t, std::vector<std::int64_t>> rows_of;
+  std::map<std::string_view, std::vector<std::int64_t>> rows_of;
   for (std::size_t row = 0; row < offsets.size(); ++row) {
     rows_of[partitions[row]].push_back(static_cast<std::int64_t>(row));
   }
-  const auto offset_of = [&](std::int64_t row) { return offsets[static_cast<std::size_t>(row)]; };
+  const auto offset_of = [&](std::int64_t row) -> std::string_view {
+    return offsets[static_cast<std::size_t>(row)];
+  };
   const auto rises = [&](const auto& each) {
-    return std::ranges::is_sorted(each.second, {}, offset_of);
+    return std::ranges::is_sorted(each.second, offset_precedes, offset_of);
   };
   if (std::ranges::all_of(rows_of, rises)) return {};
 
@@ -148,7 +148,7 @@ std::vector<std::int64_t> source_order(const arrow::Table& table) {
   std::vector<std::int64_t> order(offsets.size());
   for (const auto& [partition, rows] : rows_of) {
     std::vector<std::int64_t> rising = rows;
-    std::ranges::stable_sort(rising, {}, offset_of);
+    std::ranges::stable_sort(rising, offset_precedes, offset_of);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       order[order.size() - 1 - static_cast<std::size_t>(rows[rows.size() - 1 - i])] = rising[i];
     }

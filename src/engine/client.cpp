@@ -47,7 +47,7 @@ ReadResult Client::sql(const std::string& statement, const ReadOptions& options,
 
 std::shared_ptr<arrow::Table> Client::groups(const std::string& topic, Call& call) {
   topic_maker_.await_bootstrap(topic, call);
-  return lag_table(broker_->groups().lags(topic, call));
+  return lag_table(broker_->groups().lags(topic, call), broker_->naming());
 }
 
 WriteResult Client::write(const arrow::Table& table, const WriteOptions& options, Call& call) {

@@ -4,52 +4,24 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/field_values.h"
 #include "config/profile_fields.h"
-#include "config/secrets.h"
-#include "net/aws.h"
-#include "net/certificates.h"
+#include "engine/resolver.h"
 
 namespace streammill {
 namespace {
 
-/// Resolves only the fields that are asked for, so a secret that is not needed need not be set.
-class AccessBuilder {
+class AccessBuilder : Resolver {
  public:
   AccessBuilder(const Profile& profile, const std::filesystem::path& home)
-      : profile_(&profile), home_(&home) {}
+      : Resolver(profile, home), profile_(&profile) {}
 
   KafkaAccess build() {
-    try {
-      add_all();
-    } catch (const Error& error) {
-      throw Error(error.code(), redacted(error.what(), paths_));
-    }
+    add_all();
+    access_.secrets = secrets();
     return std::move(access_);
   }
 
  private:
-  std::string value(std::string_view field) {
-    std::string text = profile_->get(field);
-    const auto reference = Reference::parse(text);
-    if (reference) text = resolve(*reference, *home_);
-    if (reference || holds_secret(profile_->type, field)) access_.secrets.push_back(text);
-    if (reference && field.ends_with("_location")) paths_.push_back(text);
-    return text;
-  }
-
-  /// For a field that has a fixed form, which could not be checked while it was a reference.
-  std::string checked_value(std::string_view name) {
-    std::string text = value(name);
-    if (!Reference::parse(profile_->get(name))) return text;
-    const Field& field = *find_field(profile_->type, name);
-    const std::string checked = checked_values(field, text, {}).at(std::string(name));
-    if (field.kind == FieldKind::hosts) {
-      for (std::string& host : split(checked, ',')) access_.secrets.push_back(std::move(host));
-    }
-    return checked;
-  }
-
   void set(const std::string& setting, std::string text) {
     if (!text.empty()) access_.settings[setting] = std::move(text);
   }
@@ -80,22 +52,14 @@ class AccessBuilder {
     } else if (std::error_code missing; std::filesystem::is_directory(location, missing)) {
       set(prefix + ".ca.location", location);
     } else {
-      set(prefix + ".ca.pem",
-          certificates_in(read_certificates(location, value("ssl_truststore_password"), field),
-                          field));
+      set(prefix + ".ca.pem", authorities(field, value("ssl_truststore_password")));
     }
-  }
-
-  static std::string certificates_in(const PemBundle& bundle, std::string_view field) {
-    if (!bundle.certificates.empty()) return bundle.certificates;
-    throw Error(ErrorCode::invalid_config,
-                fmt("{} holds a key but no certificate. Check which file is which.", field));
   }
 
   void add_authorities() {
     constexpr std::string_view field = "ssl_ca_pem";
     if (profile_->has(field)) {
-      set("ssl.ca.pem", certificates_in(parse_certificates(value(field), "", field), field));
+      set("ssl.ca.pem", authorities(field));
     } else {
       trust("ssl", "ssl_ca_location");
     }
@@ -110,9 +74,7 @@ class AccessBuilder {
           field == "ssl_keystore_location" && profile_->has("ssl_keystore_password");
       const std::string password =
           value(opens_store ? "ssl_keystore_password" : "ssl_key_password");
-      const PemBundle found = field.ends_with("_pem")
-                                  ? parse_certificates(value(field), password, field)
-                                  : read_certificates(value(field), password, field);
+      const PemBundle found = bundle(field, password);
       if (!found.certificates.empty()) own.certificates = found.certificates;
       if (!found.private_key.empty()) own.private_key = found.private_key;
     }
@@ -129,12 +91,7 @@ class AccessBuilder {
     const std::string mechanism = checked_value("sasl_mechanism");
     set("sasl.mechanism", mechanism == "AWS_MSK_IAM" ? "OAUTHBEARER" : mechanism);
     if (mechanism == "AWS_MSK_IAM") {
-      access_.fetch_token =
-          [identity = AwsIdentity{.region = value("region"),
-                                  .access_key_id = value("aws_access_key_id"),
-                                  .secret_access_key = value("aws_secret_access_key"),
-                                  .session_token = value("aws_session_token"),
-                                  .profile = value("aws_profile")}] { return msk_token(identity); };
+      access_.fetch_token = [identity = aws_identity()] { return msk_token(identity); };
     } else if (mechanism != "OAUTHBEARER") {
       pass_on("sasl_username");
       pass_on("sasl_password");
@@ -149,10 +106,7 @@ class AccessBuilder {
   }
 
   const Profile* profile_;
-  const std::filesystem::path* home_;
   KafkaAccess access_;
-  /// Those that came from secrets, which errors about files would quote.
-  std::vector<std::string> paths_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "engine/profile_check.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -18,13 +19,22 @@ std::string name_of(ConnectionStep step) {
   return std::string(step_names.at(static_cast<std::size_t>(step)));
 }
 
-bool is_used(ConnectionStep step, const Profile& profile) {
-  const std::string protocol = profile.get("security_protocol");
-  if (step == ConnectionStep::tls) return !protocol.empty() && !protocol.ends_with("PLAINTEXT");
-  if (step == ConnectionStep::sign_in) {
-    return !protocol.empty() && protocol != "PLAINTEXT" && protocol != "SSL";
+bool is_used(ConnectionStep step, const Profile& profile, const ClusterCheck& cluster) {
+  if (std::ranges::count(cluster.also_used, step) > 0) return true;
+  if (step == ConnectionStep::advertised_addresses) return cluster.brokers > 0;
+  if (step != ConnectionStep::tls && step != ConnectionStep::sign_in) return true;
+  if (speaks_kafka(profile.type)) {
+    const std::string protocol = profile.get("security_protocol");
+    return !protocol.empty() &&
+           (step == ConnectionStep::tls ? !protocol.ends_with("PLAINTEXT")
+                                        : protocol != "PLAINTEXT" && protocol != "SSL");
   }
-  return true;
+  if (step == ConnectionStep::sign_in) {
+    return profile.type == BrokerType::kinesis || profile.has("token") || profile.has("user");
+  }
+  const std::string address = profile.address();
+  return !address.starts_with("http:") && !address.starts_with("pulsar:") &&
+         !address.starts_with("nats:");
 }
 
 ConnectionStep failed_step(const Error& error, ConnectionStep under_way) {
@@ -81,11 +91,12 @@ ProfileCheck check_profile(const Profile& profile, const std::optional<std::stri
       {ConnectionStep::connection, profile.address()},
       {ConnectionStep::sign_in, profile.get("sasl_mechanism")}};
   std::vector<CheckedStep> bootstrap;
+  ClusterCheck cluster;
   std::optional<ConnectionStep> failed;
   ConnectionStep under_way = ConnectionStep::connection;
   try {
     const std::shared_ptr<Broker> broker = connect(profile);
-    const ClusterCheck cluster = broker->check(call);
+    cluster = broker->check(call);
     details[ConnectionStep::advertised_addresses] =
         fmt("{} answered", counted(static_cast<std::int64_t>(cluster.brokers), "broker"));
     under_way = ConnectionStep::authorisation;
@@ -105,7 +116,7 @@ ProfileCheck check_profile(const Profile& profile, const std::optional<std::stri
     CheckedStep checked{.name = name_of(step), .status = "not used"};
     if (failed && step > *failed) {
       checked.status = "not tried";
-    } else if (step == failed || is_used(step, profile)) {
+    } else if (step == failed || is_used(step, profile, cluster)) {
       checked.status = step == failed ? "failed" : "ok";
       checked.detail = details[step];
     }

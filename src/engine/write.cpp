@@ -196,6 +196,7 @@ void send_or_account(WriteJob& job, Writer& writer, const RowNames& names, Call&
 
 std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
                        const Writer& writer, std::int64_t stand_ins) {
+  const Kept kept = writer.kept();
   std::vector<std::string> parts;
   if (stand_ins > 0) {
     parts.push_back(
@@ -211,9 +212,16 @@ std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
           fmt("Column {} was left out, like all that begin with {}. Rename it to send it.",
               in_quotes(name), meta::prefix));
     }
-    if (name == meta::timestamp && options.encode.keep_metadata && !writer.keeps_timestamps()) {
+    if (name == meta::timestamp && options.encode.keep_metadata && !kept.timestamps) {
       parts.emplace_back("The timestamps were not kept: this topic stamps messages on arrival.");
     }
+    if (name == meta::headers && options.encode.keep_metadata && !kept.headers) {
+      parts.emplace_back("Any headers were not kept: this broker has none.");
+    }
+  }
+  if (!kept.keys && (options.encode.key || (options.encode.keep_metadata &&
+                                            schema.GetFieldByName(std::string(meta::key))))) {
+    parts.emplace_back("No keys were sent: this broker has none.");
   }
   return join(parts, " ");
 }

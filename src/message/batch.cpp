@@ -43,26 +43,28 @@ void BatchBuilder::append(const MessageFields& fields) {
   const std::size_t size =
       fields.key.value_or("").size() + fields.value.value_or("").size() + headers_size;
   if (size > max_message_bytes) {
-    throw Error(
-        ErrorCode::limit_exceeded,
-        fmt("the message at offset {} of partition {} is {}, over the limit of {}. Read "
-            "around it with offset or partitions.",
-            fields.offset, fields.partition, format_bytes(size), format_bytes(max_message_bytes)));
+    throw Error(ErrorCode::limit_exceeded,
+                fmt("the message at offset {} of partition {} is {}, over the limit of {}. Read "
+                    "around it with offset or partitions.",
+                    fields.id.empty() ? std::to_string(fields.offset) : std::string(fields.id),
+                    fields.partition, format_bytes(size), format_bytes(max_message_bytes)));
   }
-  char* at = allocate(size);
+  char* at = allocate(size + fields.id.size());
   batch_.messages.push_back({.data = at,
                              .timestamp_ms = fields.timestamp_ms,
                              .offset = fields.offset,
                              .partition = fields.partition,
                              .key_size = size_of(fields.key),
                              .value_size = size_of(fields.value),
-                             .headers_size = static_cast<std::int32_t>(headers_size)});
+                             .headers_size = static_cast<std::int32_t>(headers_size),
+                             .id_size = size_of(fields.id)});
   at = put(put(at, fields.key), fields.value);
   for (const Header& header : fields.headers) {
     const Message::HeaderSizes sizes{.name = size_of(header.name), .value = size_of(header.value)};
     std::memcpy(at, &sizes, sizeof sizes);
     at = put(put(at + sizeof sizes, header.name), header.value);
   }
+  put(at, fields.id);
 }
 
 MessageBatch BatchBuilder::copy(const MessageBatch& batch) {

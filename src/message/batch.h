@@ -32,6 +32,8 @@ struct MessageFields {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
   std::span<const Header> headers;
+  /// In place of `offset`, where offsets are text.
+  std::string_view id;
 };
 
 /// Copies messages into blocks. Not thread-safe, but the batches that it gives may be read on

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/bytes.h"
@@ -26,22 +27,30 @@ struct Message {
   /// This many bytes after any value may be read, which lets parsers use wide loads in place.
   static constexpr std::size_t padding = 64;
 
-  /// The key, the value, then each header as two sizes, its name and its value.
+  /// The key, the value, each header as two sizes, its name and its value, then the id.
   const char* data = nullptr;
   std::int64_t timestamp_ms = no_timestamp;
-  /// Grows along a partition, possibly with holes.
+  /// Grows along a partition, possibly with holes. Where offsets are text, a Reader leaves it 0,
+  /// and whoever needs the order numbers the messages.
   std::int64_t offset = 0;
   PartitionId partition = 0;
   std::int32_t key_size = null_size;
   std::int32_t value_size = null_size;
   std::int32_t headers_size = 0;
+  std::int32_t id_size = 0;
 
   [[nodiscard]] std::optional<std::string_view> key() const { return view(data, key_size); }
   [[nodiscard]] std::optional<std::string_view> value() const {
     return view(data + length(key_size), value_size);
   }
   [[nodiscard]] std::size_t size() const {
-    return length(key_size) + length(value_size) + length(headers_size);
+    return length(key_size) + length(value_size) + length(headers_size) + length(id_size);
+  }
+  /// The offset, where the broker's are text. Otherwise empty.
+  [[nodiscard]] std::string_view id() const { return {data + size() - id_size, length(id_size)}; }
+  /// As users know it.
+  [[nodiscard]] std::string offset_text() const {
+    return id_size > 0 ? std::string(id()) : std::to_string(offset);
   }
 
   /// Merged messages lie scattered in memory that another core wrote, so ask for it early.
@@ -54,7 +63,7 @@ struct Message {
 
   template <class Visitor>
   void for_each_header(const Visitor& visit) const {
-    const char* end = data + size();
+    const char* end = data + size() - id_size;
     for (const char* at = end - headers_size; at < end;) {
       HeaderSizes sizes;
       std::memcpy(&sizes, at, sizeof sizes);

@@ -5,15 +5,17 @@
 #include <aws/core/auth/ProfileCredentialsProvider.h>
 #include <aws/core/auth/SSOCredentialsProvider.h>
 #include <aws/core/auth/signer/AWSAuthV4Signer.h>
+#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
-#include <sodium.h>
+#include <aws/core/platform/Environment.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "net/http.h"
 
 namespace streammill {
 namespace {
@@ -26,40 +28,102 @@ void start_sdk() {
   }();
 }
 
-Aws::Auth::AWSCredentials credentials_of(const AwsIdentity& identity) {
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> provider_of(const AwsIdentity& identity) {
   if (!identity.access_key_id.empty()) {
-    return {identity.access_key_id, identity.secret_access_key, identity.session_token};
+    return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
+        identity.access_key_id, identity.secret_access_key, identity.session_token);
   }
   if (identity.profile.empty()) {
-    return Aws::Auth::DefaultAWSCredentialsProviderChain().GetAWSCredentials();
+    return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
   }
   // Not the chain, which would prefer keys in the environment to the profile that was asked for.
-  auto found = Aws::Auth::ProfileCredentialsProvider(identity.profile.c_str()).GetAWSCredentials();
-  if (!found.IsEmpty()) return found;
-  return Aws::Auth::SSOCredentialsProvider(identity.profile).GetAWSCredentials();
+  auto keys = std::make_shared<Aws::Auth::ProfileCredentialsProvider>(identity.profile.c_str());
+  if (!keys->GetAWSCredentials().IsEmpty()) return keys;
+  return std::make_shared<Aws::Auth::SSOCredentialsProvider>(identity.profile);
+}
+
+std::string region_of(const AwsIdentity& identity) {
+  std::string region = identity.region;
+  for (const char* variable : {"AWS_REGION", "AWS_DEFAULT_REGION"}) {
+    if (region.empty()) region = Aws::Environment::GetEnv(variable);
+  }
+  if (region.empty()) {
+    region = Aws::Config::GetCachedConfigProfile(
+                 identity.profile.empty() ? Aws::Auth::GetConfigProfileName() : identity.profile)
+                 .GetRegion();
+  }
+  // It becomes part of a host name.
+  if (region.empty() ||
+      region.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("{} Set region in the profile to one such as us-east-1.",
+                    region.empty() ? "no AWS region is set."
+                                   : fmt("{} is not an AWS region.", in_quotes(region))));
+  }
+  return region;
 }
 
 std::string base64_url(std::string_view text) {
-  constexpr int variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
-  std::string encoded(sodium_base64_encoded_len(text.size(), variant), '\0');
-  sodium_bin2base64(encoded.data(), encoded.size(),
-                    reinterpret_cast<const unsigned char*>(text.data()), text.size(), variant);
-  encoded.resize(std::strlen(encoded.c_str()));
+  std::string encoded = to_base64(text);
+  std::erase(encoded, '=');
+  std::ranges::replace(encoded, '+', '-');
+  std::ranges::replace(encoded, '/', '_');
   return encoded;
 }
 
 }  // namespace
 
+struct AwsSigner::Credentials {
+  [[nodiscard]] Aws::Auth::AWSCredentials current() const {
+    Aws::Auth::AWSCredentials credentials = provider->GetAWSCredentials();
+    if (!credentials.IsEmpty()) return credentials;
+    throw Error(ErrorCode::authentication,
+                fmt("found no AWS credentials{}", by_profile ? " under that aws_profile" : ""));
+  }
+
+  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> provider;
+  bool by_profile = false;
+};
+
+AwsSigner::AwsSigner(const AwsIdentity& identity) {
+  start_sdk();
+  region_ = region_of(identity);
+  credentials_ = std::make_shared<Credentials>(provider_of(identity), !identity.profile.empty());
+}
+
+void AwsSigner::sign(HttpRequest& request, const std::string& service) const {
+  Aws::Auth::AWSCredentials credentials;
+  try {
+    credentials = credentials_->current();
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt("{}. Put keys or an aws_profile in the profile, or sign in as "
+                                  "you would for the AWS command line.",
+                                  error.what()));
+  }
+  Aws::Http::Standard::StandardHttpRequest signable(Aws::Http::URI(request.url),
+                                                    Aws::Http::HttpMethod::HTTP_POST);
+  for (const auto& [name, value] : request.headers) signable.SetHeaderValue(name, value);
+  signable.AddContentBody(std::make_shared<Aws::StringStream>(request.body));
+  const Aws::Client::AWSAuthV4Signer signer(
+      std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(credentials), service.c_str(),
+      region_, Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Always);
+  if (!signer.SignRequest(signable)) {
+    throw Error(ErrorCode::authentication, "could not sign with the AWS credentials. Check them.");
+  }
+  const Aws::Http::HeaderValueCollection headers = signable.GetHeaders();
+  request.headers.assign(headers.begin(), headers.end());
+}
+
+std::string AwsSigner::redacted(std::string_view text) const {
+  const Aws::Auth::AWSCredentials keys = credentials_->provider->GetAWSCredentials();
+  return streammill::redacted(
+      text, {{keys.GetAWSAccessKeyId(), keys.GetAWSSecretKey(), keys.GetSessionToken()}});
+}
+
 BearerToken msk_token(const AwsIdentity& identity) {
   constexpr std::chrono::seconds lifetime{900};
   constexpr const char* service = "kafka-cluster";
-  start_sdk();
-  const Aws::Auth::AWSCredentials credentials = credentials_of(identity);
-  if (credentials.IsEmpty()) {
-    throw Error(ErrorCode::authentication, identity.profile.empty()
-                                               ? "found no AWS credentials"
-                                               : "found no AWS credentials under that aws_profile");
-  }
+  const Aws::Auth::AWSCredentials credentials = AwsSigner(identity).credentials_->current();
   const std::string address = fmt("https://kafka.{}.amazonaws.com/", identity.region);
   Aws::Http::Standard::StandardHttpRequest request(Aws::Http::URI(address),
                                                    Aws::Http::HttpMethod::HTTP_GET);

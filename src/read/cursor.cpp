@@ -2,8 +2,9 @@
 
 namespace streammill {
 
-void Cursor::began(PartitionId partition, const Position& position) {
-  partitions_.try_emplace(partition, Partition{.start = position, .next = position});
+void Cursor::began(const Reader& reader, PartitionId partition, const Position& position) {
+  reader_ = &reader;
+  partitions_.try_emplace(partition, Partition{.next = position, .after_used = position});
 }
 
 void Cursor::delivered(const Delivery& delivery) {
@@ -15,19 +16,24 @@ void Cursor::delivered(const Delivery& delivery) {
 }
 
 void Cursor::used(std::span<const Message> messages) {
-  for (const Message& message : messages) partitions_.at(message.partition).last_used = message;
+  std::map<PartitionId, const Message*> lasts;
+  for (const Message& message : messages) lasts[message.partition] = &message;
+  for (const auto& [id, last] : lasts) {
+    Partition& partition = partitions_.at(id);
+    partition.last_used = last->offset;
+    partition.after_used = reader_->position_after(*last);
+  }
 }
 
 Positions Cursor::positions(const Reader& reader) const {
   Positions positions;
-  for (const PartitionId id : reader.partitions()) positions[id] = reader.end_of(id);
+  for (const PartitionId id : reader.partitions()) {
+    if (!held_back_.contains(id)) positions[id] = reader.end_of(id);
+  }
   for (const auto& [id, partition] : partitions_) {
-    const std::optional<Message>& used = partition.last_used;
-    if ((used ? std::optional(used->offset) : std::nullopt) == partition.last_delivered) {
-      positions[id] = partition.next;  // Past any markers and aborted messages too.
-    } else {
-      positions[id] = used ? reader.position_after(*used) : partition.start;
-    }
+    // `next` is past any markers and aborted messages too.
+    const bool all_used = partition.last_used == partition.last_delivered;
+    positions[id] = all_used ? partition.next : partition.after_used;
   }
   return positions;
 }

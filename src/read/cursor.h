@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "broker/reader.h"
@@ -12,23 +13,27 @@ namespace streammill {
 /// must not be moved past that.
 class Cursor {
  public:
-  void began(PartitionId partition, const Position& position);
+  /// `reader` must outlive the cursor's use.
+  void began(const Reader& reader, PartitionId partition, const Position& position);
+  void hold_back(PartitionId partition) { held_back_.insert(partition); }
   void delivered(const Delivery& delivery);
   /// These became rows, or were looked at and left out.
   void used(std::span<const Message> messages);
 
-  /// For each of the reader's partitions. One that was never begun had nothing wanted in it.
+  /// For each of the reader's partitions. One that was never begun had nothing wanted in it,
+  /// unless it was held back, and then it is left out.
   [[nodiscard]] Positions positions(const Reader& reader) const;
 
  private:
   struct Partition {
-    Position start;
     Position next;
     std::optional<std::int64_t> last_delivered;
-    /// Its bytes may be gone.
-    std::optional<Message> last_used;
+    std::optional<std::int64_t> last_used;
+    Position after_used;
   };
 
+  const Reader* reader_ = nullptr;
+  std::set<PartitionId> held_back_;
   std::map<PartitionId, Partition> partitions_;
 };
 

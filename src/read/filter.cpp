@@ -107,7 +107,8 @@ Filter::Filter(const std::string& condition, const DecodeOptions& decode, const 
       options_{.format = decode.format,
                .key_format = decode.key_format,
                .declared = decode.declared,
-               .query = sql::outline_condition(database_, condition, call).names} {}
+               .query = sql::outline_condition(database_, condition, call).names,
+               .naming = decode.naming} {}
 
 void Filter::learn(const Findings& findings) {
   const Shape before = types_;

@@ -3,6 +3,14 @@
 #include "base/text.h"
 
 namespace streammill {
+namespace {
+
+std::string first_of(const std::vector<std::string>& gaps) {
+  if (gaps.size() == 1) return gaps.front();
+  return fmt("{} (and {})", gaps.front(), counted(std::ssize(gaps) - 1, "other partition"));
+}
+
+}  // namespace
 
 std::optional<GroupOptions> GroupOptions::parse(const std::optional<std::string>& id,
                                                 std::string_view on_gap) {
@@ -21,8 +29,8 @@ std::optional<GroupOptions> GroupOptions::parse(const std::optional<std::string>
   return GroupOptions{.id = *id, .skip_gaps = on_gap == "skip"};
 }
 
-Positions group_start(const Reader& reader, const ReadOptions& options, const Positions& committed,
-                      std::vector<std::string>& warnings) {
+Positions group_start(Reader& reader, const ReadOptions& options, const Positions& committed,
+                      std::vector<std::string>& warnings, Call& call) {
   const Selection& selection = options.selection;
   const std::string group = in_quotes(options.group->id);
   Positions start;
@@ -35,26 +43,29 @@ Positions group_start(const Reader& reader, const ReadOptions& options, const Po
     return start;
   }
   std::vector<std::string> gaps;
+  std::vector<std::string> doubts;
   for (const PartitionId id : reader.partitions()) {
     const auto found = committed.find(id);
     if (found == committed.end()) continue;
-    if (const auto gap = reader.gap_at(id, found->second)) {
-      gaps.push_back(fmt("{}[{}] at {}", selection.topic, id, *gap));
-    } else {
-      start[id] = found->second;
-    }
+    const Continuity gap = reader.continuity(id, found->second, call);
+    if (gap.state != Continuity::State::lost) start[id] = found->second;
+    if (gap.state == Continuity::State::intact) continue;
+    (gap.state == Continuity::State::lost ? gaps : doubts)
+        .push_back(fmt("{}[{}] at {}", selection.topic, id, gap.detail));
+  }
+  if (!doubts.empty()) {
+    warnings.push_back(
+        fmt("Group {} may have missed messages. It resumed {}.", group, first_of(doubts)));
   }
   if (gaps.empty()) return start;
-  const std::string others =
-      gaps.size() > 1 ? fmt(" (and {})", counted(std::ssize(gaps) - 1, "other partition")) : "";
   if (!options.group->skip_gaps) {
     throw Error(ErrorCode::offset_out_of_range,
-                fmt("group {} cannot resume {}{}. Set on_gap to 'skip' to accept the loss and go "
+                fmt("group {} cannot resume {}. Set on_gap to 'skip' to accept the loss and go "
                     "on from the earliest message.",
-                    group, gaps.front(), others));
+                    group, first_of(gaps)));
   }
-  warnings.push_back(fmt("Group {} could not resume {}{}. It went on from the earliest message.",
-                         group, gaps.front(), others));
+  warnings.push_back(fmt("Group {} could not resume {}. It went on from the earliest message.",
+                         group, first_of(gaps)));
   return start;
 }
 

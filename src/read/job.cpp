@@ -66,8 +66,9 @@ Job::Job(Broker& its_broker, const ReadOptions& options, Call& its_call)
 }
 
 Topic::Topic(Job& job, const ReadOptions& options) : job_(&job), options_(options) {
+  options_.decode.naming = job.broker->naming();
   if (options.selection.where) {
-    filter_.emplace(*options.selection.where, options.decode, job.budget, *job.call);
+    filter_.emplace(*options.selection.where, options_.decode, job.budget, *job.call);
   }
   if (options.group) {
     committed_ = job.broker->groups().positions(name(), options.group->id, *job.call);
@@ -83,7 +84,8 @@ std::unique_ptr<Pass> Topic::begin(std::vector<Range>& ranges) {
   pass->reader = job_->broker->open_reader(wanted, *job_->call);
   if (ends_.empty()) {
     for (const PartitionId id : pass->reader->partitions()) ends_[id] = pass->reader->end_of(id);
-    if (options_.group) resume_ = group_start(*pass->reader, options_, committed_, warnings_);
+    if (options_.group)
+      resume_ = group_start(*pass->reader, options_, committed_, warnings_, *job_->call);
   }
   Scan& scan = pass->scan.emplace(*pass->reader, selection, job_->meter, *job_->call);
   ranges = scan.selected_ranges(resume_);

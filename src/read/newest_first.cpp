@@ -115,9 +115,13 @@ class NewestFirst final : public Source {
       const std::vector<PartitionId> competing = cutoff ? competitors(*cutoff) : everyone();
       if (competing.empty()) return;
       const std::int64_t first = first_window(wanted, unread_.size());
+      std::vector<TailQuery> windows;
+      windows.reserve(competing.size());
+      for (const PartitionId id : competing) windows.push_back(next_window(id, first, wanted));
+      const std::vector<TailStart> starts = scan_->tails(windows);
       std::vector<PartitionId> finished;
-      for (const PartitionId id : competing) {
-        if (!widen(id, first, wanted)) finished.push_back(id);
+      for (std::size_t i = 0; i < competing.size(); ++i) {
+        if (!widen(competing[i], starts[i])) finished.push_back(competing[i]);
       }
       drain();
       for (const PartitionId id : finished) unread_.erase(id);
@@ -166,18 +170,26 @@ class NewestFirst final : public Source {
     return false;
   }
 
-  /// Assigns a partition's next window. Returns whether anything is left before it.
-  bool widen(PartitionId id, std::int64_t first, std::int64_t wanted) {
+  TailQuery next_window(PartitionId id, std::int64_t first, std::int64_t wanted) {
     Unread& unread = unread_.at(id);
     // Where offsets are mostly holes, a window must grow past what is wanted of it.
     const bool sparse = unread.yield < unread.window / 2;
     const std::int64_t most = sparse ? largest_window : std::max(wanted, max_disorder_messages / 8);
     unread.window = unread.window == 0 ? first : std::min(unread.window * widening, most);
     unread.yield = 0;
-    const RangeStart start =
-        scan_->assign({.partition = id,
-                       .from = Tail{unread.window, std::max(unread.floor, unread.winners_from)},
-                       .to = unread.end});
+    const auto* end = std::get_if<Position>(&unread.end);
+    return {.partition = id,
+            .messages = unread.window,
+            .before = end != nullptr ? *end : scan_->reader().end_of(id),
+            .not_before = std::max(unread.floor, unread.winners_from)};
+  }
+
+  /// Assigns a partition's next window. Returns whether anything is left before it.
+  bool widen(PartitionId id, const TailStart& start) {
+    Unread& unread = unread_.at(id);
+    Range range{.partition = id, .from = start.position};
+    if (const auto* end = std::get_if<Position>(&unread.end)) range.to = *end;
+    scan_->assign_earlier(range);
     unread.end = start.position;
     return !start.is_earliest && !unread.ends_by(unread.floor);
   }

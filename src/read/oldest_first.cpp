@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "read/merge.h"
@@ -22,9 +23,14 @@ class OldestFirst final : public Source {
         remaining_(limit),
         share_(std::max(std::min(read_ahead_bytes, budget->limit() / 4) / (ranges.size() + 1),
                         Page::target_bytes)) {
-    for (const Range& range : ranges) {
-      open_[range.partition].rest = range;
-      scan.assign(range);
+    for (const Range& range : ranges) open_[range.partition].rest = range;
+    for (auto& [id, partition] : open_) {
+      partition.ancestors = open_ancestors(id);
+      if (partition.ancestors.empty()) {
+        scan.assign(partition.rest);
+      } else {
+        scan.hold_back(id);
+      }
     }
   }
 
@@ -46,11 +52,37 @@ class OldestFirst final : public Source {
     /// Everything still to come ranks after this.
     Rank frontier{.time = std::numeric_limits<std::int64_t>::min()};
     bool waiting = false;
+    /// It has not begun, as these hold earlier messages of its keys.
+    std::set<PartitionId> ancestors;
   };
+
+  [[nodiscard]] std::set<PartitionId> open_ancestors(PartitionId id) const {
+    std::set<PartitionId> found;
+    for (const PartitionId parent : scan_->reader().parents_of(id)) {
+      if (open_.contains(parent)) {
+        found.insert(parent);
+      } else {
+        found.merge(open_ancestors(parent));
+      }
+    }
+    return found;
+  }
+
+  /// Its children rank after all that it gave, whatever their timestamps.
+  void finish(PartitionId id) {
+    const Rank last = open_.at(id).frontier;
+    open_.erase(id);
+    for (auto& [other, child] : open_) {
+      if (child.ancestors.erase(id) == 0) continue;
+      child.frontier = std::max(child.frontier, last);
+      if (child.ancestors.empty()) scan_->assign(child.rest);
+    }
+  }
 
   [[nodiscard]] std::optional<Rank> settled_up_to() const {
     std::optional<Rank> least;
     for (const auto& [id, partition] : open_) {
+      if (!partition.ancestors.empty()) continue;
       if (!least || partition.frontier < *least) least = partition.frontier;
     }
     return least;
@@ -69,7 +101,7 @@ class OldestFirst final : public Source {
     merge_.add(std::move(delivery.batch), std::move(ranks));
     partition.rest.from = std::move(delivery.next);
     if (delivery.done) {
-      open_.erase(delivery.partition);
+      finish(delivery.partition);
     } else if (merge_.bytes_of(delivery.partition) > share_) {
       scan_->drop(delivery.partition);
       partition.waiting = true;
@@ -86,11 +118,17 @@ class OldestFirst final : public Source {
 
   /// Ends the partitions that can no longer supply a row.
   void close_beyond(const Rank& cutoff) {
-    std::erase_if(open_, [&](const auto& entry) {
-      if (entry.second.frontier < cutoff) return false;
-      scan_->drop(entry.first);
-      return true;
-    });
+    for (auto at = open_.begin(); at != open_.end();) {
+      const auto& [id, partition] = *at;
+      const bool orphaned = std::ranges::any_of(
+          partition.ancestors, [this](PartitionId ancestor) { return !open_.contains(ancestor); });
+      if (partition.frontier < cutoff && !orphaned) {
+        ++at;
+      } else {
+        scan_->drop(id);
+        at = open_.erase(at);
+      }
+    }
   }
 
   Scan* scan_;

@@ -25,7 +25,8 @@ ProgressMeter::ProgressMeter(Call& call, ProgressCallback callback) : call_(&cal
 
 Progress ProgressMeter::progress() const {
   Progress progress{.messages = messages_, .elapsed = call_->elapsed()};
-  if (const std::int64_t total = std::min(expected_, most_.value_or(expected_)); total > 0) {
+  const std::int64_t total = std::min(expected_, most_.value_or(expected_));
+  if (estimable_ && total > 0) {
     progress.fraction = std::min(static_cast<double>(messages_) / static_cast<double>(total), 1.0);
   }
   return progress;

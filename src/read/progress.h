@@ -36,6 +36,8 @@ class ProgressMeter {
   void count(std::int64_t messages) { messages_ += messages; }
   /// Negative to take back part of an estimate.
   void expect(std::int64_t messages) { expected_ += messages; }
+  /// Some of the work is of unknown size.
+  void cannot_estimate() { estimable_ = false; }
   /// The job needs no more than this, however many are expected.
   void stop_at(std::optional<std::int64_t> messages) { most_ = messages; }
 
@@ -49,6 +51,7 @@ class ProgressMeter {
   ProgressCallback check_;
   std::int64_t messages_ = 0;
   std::int64_t expected_ = 0;
+  bool estimable_ = true;
   std::optional<std::int64_t> most_;
 };
 

@@ -19,7 +19,7 @@ std::vector<Range> Scan::selected_ranges(const Positions& resume) {
       range.from = resume.at(partition);
     } else if (given != selection_->offset.by_partition.end() &&
                lower_case(given->second) != "earliest") {
-      range.from = reader_->position_of(partition, given->second);
+      range.from = reader_->position_of(partition, given->second, *call_);
     }
   }
   if (!selection_->since) return ranges;
@@ -39,14 +39,28 @@ std::vector<Range> Scan::selected_ranges(const Positions& resume) {
   return recent;
 }
 
-RangeStart Scan::assign(const Range& range) {
-  RangeStart start = reader_->assign(range);
-  assigned_[range.partition] = {.still_expected = start.expected_messages,
+void Scan::assign_earlier(const Range& range) {
+  constexpr std::int64_t more_than_any_range = std::int64_t{1} << 40U;
+  Numbering& numbering = numbering_[range.partition];
+  numbering.next = numbering.first -= more_than_any_range;
+  assign(range);
+}
+
+void Scan::number(Delivery& delivery) {
+  std::vector<Message>& messages = delivery.batch.messages;
+  if (messages.empty() || messages.front().id().empty()) return;
+  Numbering& numbering = numbering_[delivery.partition];
+  for (Message& message : messages) message.offset = numbering.next++;
+}
+
+void Scan::assign(const Range& range) {
+  const RangeStart start = reader_->assign(range);
+  if (!start.expected_messages) meter_->cannot_estimate();
+  assigned_[range.partition] = {.still_expected = start.expected_messages.value_or(0),
                                 .to_end = std::holds_alternative<End>(range.to),
                                 .next = start.position};
-  meter_->expect(start.expected_messages);
-  if (cursor_ != nullptr) cursor_->began(range.partition, start.position);
-  return start;
+  meter_->expect(start.expected_messages.value_or(0));
+  if (cursor_ != nullptr) cursor_->began(*reader_, range.partition, start.position);
 }
 
 void Scan::drop(PartitionId partition) {
@@ -63,6 +77,7 @@ std::vector<Delivery> Scan::poll() {
     Assigned& assigned = assigned_.at(delivery.partition);
     const auto count = static_cast<std::int64_t>(delivery.batch.messages.size());
     meter_->count(count);
+    number(delivery);
     assigned.still_expected -= count;
     if (cursor_ != nullptr && selection_->until) end_at_first_late(delivery, assigned);
     if (selection_->since || selection_->until) keep_selected(delivery, assigned);
@@ -84,7 +99,7 @@ void Scan::end_at_first_late(Delivery& delivery, const Assigned& assigned) {
     held_up_ =
         fmt("The group stops before offset {} of partition {}, which is stamped in the "
             "future. Read without until to pass it.",
-            late->offset, late->partition);
+            late->offset_text(), late->partition);
   }
   delivery.next = late == messages.begin() ? assigned.next : reader_->position_after(*(late - 1));
   delivery.done = true;

@@ -37,7 +37,19 @@ class Scan {
     return reader_->locate(queries, *call_);
   }
 
-  RangeStart assign(const Range& range);
+  std::vector<TailStart> tails(const std::vector<TailQuery>& queries) {
+    return reader_->tails(queries, *call_);
+  }
+  [[nodiscard]] const Reader& reader() const { return *reader_; }
+
+  /// The range follows all that its partition has given so far.
+  void assign(const Range& range);
+  /// The range comes before all that its partition has given so far.
+  void assign_earlier(const Range& range);
+  /// The partition has wanted messages, but may never be assigned.
+  void hold_back(PartitionId partition) {
+    if (cursor_ != nullptr) cursor_->hold_back(partition);
+  }
   void drop(PartitionId partition);
   [[nodiscard]] bool busy() const { return !assigned_.empty(); }
   std::vector<Delivery> poll();
@@ -55,6 +67,7 @@ class Scan {
     std::int64_t late_in_a_row = 0;
   };
 
+  void number(Delivery& delivery);
   void keep_selected(Delivery& delivery, Assigned& assigned);
   void end_at_first_late(Delivery& delivery, const Assigned& assigned);
   [[nodiscard]] std::int64_t until_lookahead() const;
@@ -65,6 +78,12 @@ class Scan {
   Call* call_;
   Cursor* cursor_ = nullptr;
   std::map<PartitionId, Assigned> assigned_;
+  /// Where offsets are text: the number for the next message, and where the earliest range began.
+  struct Numbering {
+    std::int64_t next = 0;
+    std::int64_t first = 0;
+  };
+  std::map<PartitionId, Numbering> numbering_;
   std::int64_t cut_short_ = 0;
   std::string held_up_;
 };

@@ -1,11 +1,10 @@
 #include "read/selection.h"
 
 #include <algorithm>
-#include <charconv>
-#include <memory>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "message/naming.h"
 
 namespace streammill {
 namespace {
@@ -22,22 +21,33 @@ StartOffset StartOffset::parse(std::string_view text) {
   StartOffset start{.newest_first = false};
   for (const std::string& pair : split(text, ',')) {
     const std::size_t colon = pair.find(':');
-    const std::string_view number = trim(std::string_view(pair).substr(0, colon));
-    const char* end = std::to_address(number.end());
-    PartitionId partition = -1;
-    if (colon == std::string::npos ||
-        std::from_chars(std::to_address(number.begin()), end, partition).ptr != end ||
-        partition < 0) {
+    const std::optional<PartitionId> partition = parse_partition(pair.substr(0, colon));
+    if (colon == std::string::npos || !partition) {
       refuse(
           fmt("offset is {}, but must be 'latest', 'earliest', or offsets by partition such as "
               "'0:1500,1:earliest'.{}",
               in_quotes(text), did_you_mean(word, {{"latest", "earliest"}})));
     }
-    if (!start.by_partition.emplace(partition, trim(pair.substr(colon + 1))).second) {
-      refuse(fmt("offset names partition {} twice. Give each partition one offset.", partition));
+    if (!start.by_partition.emplace(*partition, trim(pair.substr(colon + 1))).second) {
+      refuse(fmt("offset names partition {} twice. Give each partition one offset.", *partition));
     }
   }
   return start;
+}
+
+std::vector<PartitionId> parse_partitions(std::span<const std::string> names) {
+  std::vector<PartitionId> partitions;
+  for (const std::string& name : names) {
+    const std::optional<PartitionId> partition = parse_partition(name);
+    if (!partition) {
+      refuse(
+          fmt("{} is not a partition. Give a whole number from 0 up, or a name that "
+              "_sm_partition shows.",
+              in_quotes(name)));
+    }
+    partitions.push_back(*partition);
+  }
+  return partitions;
 }
 
 void Selection::validate() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ struct StartOffset {
   /// Reads "latest", "earliest", or PARTITION:OFFSET pairs such as "0:1500,1:earliest".
   static StartOffset parse(std::string_view text);
 };
+
+/// Reads numbers, or names as `_sm_partition` shows them.
+std::vector<PartitionId> parse_partitions(std::span<const std::string> names);
 
 /// Which messages of a topic are wanted.
 struct Selection {

@@ -1,6 +1,7 @@
 #include "read/stream.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <unistd.h>
 
 #include <tuple>

@@ -21,7 +21,10 @@ using Json = nlohmann::ordered_json;
 class KafkaBroker final : public Broker {
  public:
   explicit KafkaBroker(KafkaOptions options)
-      : options_(std::move(options)), readers_(options_, reader_role()), producers_(options_) {}
+      : options_(std::move(options)),
+        readers_(options_, reader_role()),
+        followers_(options_, follower_role()),
+        producers_(options_) {}
 
   ClusterCheck check(Call& call) override { return check_cluster(*readers_.acquire(), call); }
 
@@ -58,8 +61,12 @@ class KafkaBroker final : public Broker {
             {"provider_details", {{"partitions", partitions}}}};
   }
 
+  std::vector<PartitionId> partitions(const std::string& topic, Call& call) override {
+    return describe_topic(*readers_.acquire(), topic, call).partition_ids();
+  }
+
   std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {
-    return kafka::open_reader(readers_.acquire(), options, call);
+    return kafka::open_reader((options.follow ? followers_ : readers_).acquire(), options, call);
   }
 
   std::unique_ptr<Writer> open_writer(const std::string& topic, Call& call) override {
@@ -75,6 +82,7 @@ class KafkaBroker final : public Broker {
  private:
   KafkaOptions options_;
   ConnectionPool readers_;
+  ConnectionPool followers_;
   Producers producers_;
   std::unique_ptr<Groups> groups_ = make_groups(readers_);
 };

@@ -193,7 +193,8 @@ class KafkaGroups final : public Groups {
       const Membership membership =
           offsets.empty() ? Membership{} : describe_group(*connection, group, call);
       for (const auto& [partition, offset] : offsets) {
-        rows.push_back({group, membership.state, membership.members, partition, offset});
+        rows.push_back(
+            {group, membership.state, membership.members, partition, std::to_string(offset)});
       }
       pending.pop_front();
     };
@@ -207,8 +208,9 @@ class KafkaGroups final : public Groups {
     const std::vector<OffsetSpan> spans = SpanLookup(*connection, topic, ids).await(call);
     std::erase_if(rows, [&](const GroupLag& row) { return row.partition >= std::ssize(spans); });
     for (GroupLag& row : rows) {
-      row.end_offset = spans[static_cast<std::size_t>(row.partition)].end;
-      row.lag = std::max<std::int64_t>(row.end_offset - row.committed_offset, 0);
+      const std::int64_t end = spans[static_cast<std::size_t>(row.partition)].end;
+      row.end_offset = std::to_string(end);
+      row.lag = std::max<std::int64_t>(end - std::stoll(*row.committed_offset), 0);
     }
     return rows;
   }

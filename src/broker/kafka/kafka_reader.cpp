@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <exception>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -10,25 +11,12 @@
 #include "broker/kafka/errors.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/offsets.h"
+#include "broker/lookups.h"
 
 namespace streammill::kafka {
 namespace {
 
-std::vector<PartitionId> choose_partitions(const TopicMetadata& topic,
-                                           const ReaderOptions& options) {
-  std::vector<PartitionId> existing = topic.partition_ids();
-  if (options.partitions.empty()) return existing;
-  for (const PartitionId id : options.partitions) {
-    if (std::ranges::binary_search(existing, id)) continue;
-    throw Error(ErrorCode::invalid_argument,
-                fmt("topic {} has no partition {}. Its partitions are 0 to {}.",
-                    in_quotes(options.topic), id, existing.size() - 1));
-  }
-  std::erase_if(existing, [&](PartitionId id) {
-    return std::ranges::find(options.partitions, id) == options.partitions.end();
-  });
-  return existing;
-}
+constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
 std::optional<std::string_view> view_of(const void* bytes, std::size_t size) {
   if (bytes == nullptr) return std::nullopt;
@@ -42,8 +30,10 @@ class KafkaReader final : public Reader {
   KafkaReader(ConnectionPool::Lease connection, const ReaderOptions& options, Call& call)
       : connection_(std::move(connection)),
         name_(options.topic),
+        follows_(options.follow),
         queue_(rd_kafka_queue_new(connection_->handle())) {
     const std::vector<OffsetSpan> spans = look_up(options, call);
+    if (follows_) identity_ = topic_id(*connection_, name_, call);
     // After the metadata, so that librdkafka knows the leaders at once.
     topic_.reset(rd_kafka_topic_new(connection_->handle(), name_.c_str(), nullptr));
     if (!topic_) throw request_error(rd_kafka_last_error(), "read topic " + in_quotes(name_));
@@ -65,7 +55,9 @@ class KafkaReader final : public Reader {
 
   [[nodiscard]] const std::vector<PartitionId>& partitions() const override { return ids_; }
 
-  Position position_of(PartitionId partition, std::string_view offset) override {
+  [[nodiscard]] std::string topic_identity() const override { return identity_; }
+
+  Position position_of(PartitionId partition, std::string_view offset, Call& call) override {
     std::int64_t number = -1;
     const char* end = std::to_address(offset.end());
     if (std::from_chars(std::to_address(offset.begin()), end, number).ptr != end || number < 0) {
@@ -73,10 +65,11 @@ class KafkaReader final : public Reader {
                   fmt("{} is not an offset. Give a whole number from 0 up, or 'earliest'.",
                       in_quotes(offset)));
     }
-    if (const auto gap = gap_at(partition, to_position(number))) {
+    if (const Continuity gap = continuity(partition, to_position(number), call);
+        gap.state == Continuity::State::lost) {
       throw Error(ErrorCode::offset_out_of_range,
                   fmt("cannot start {}[{}] at {}. Choose an offset in that range, or 'earliest'.",
-                      name_, partition, *gap));
+                      name_, partition, gap.detail));
     }
     return to_position(number);
   }
@@ -85,20 +78,22 @@ class KafkaReader final : public Reader {
     return to_position(partitions_.at(partition).span.end);
   }
 
-  [[nodiscard]] std::optional<std::string> gap_at(PartitionId partition,
-                                                  const Position& position) const override {
+  Continuity continuity(PartitionId partition, const Position& position, Call& call) override {
+    if (position.bytes.size() != sizeof(std::int64_t)) throw foreign_position(name_);
     const OffsetSpan span = partitions_.at(partition).span;
     const std::int64_t offset = to_offset(position);
-    if (offset >= span.first && offset <= span.end) return std::nullopt;
+    if (offset >= span.first && offset <= span.end) return {};
     if (offset > span.end) {
       // Other clients may read, and commit, past a transaction that is still open.
-      Call call;
       OffsetLookup written(*connection_, name_, {{partition, RD_KAFKA_OFFSET_SPEC_LATEST}},
                            RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED);
-      if (offset <= written.await(call).front()) return std::nullopt;
+      if (offset <= written.await(call).front()) return {};
     }
-    return fmt("offset {}: it runs from offset {} to its end at {}{}", offset, span.first, span.end,
-               offset < span.first ? ", as retention or a deletion removed older messages" : "");
+    return {
+        .state = Continuity::State::lost,
+        .detail = fmt(
+            "offset {}: it runs from offset {} to its end at {}{}", offset, span.first, span.end,
+            offset < span.first ? ", as retention or a deletion removed older messages" : "")};
   }
 
   [[nodiscard]] Position position_after(const Message& message) const override {
@@ -127,16 +122,25 @@ class KafkaReader final : public Reader {
     return positions;
   }
 
+  std::vector<TailStart> tails(std::span<const TailQuery> queries, Call& /*call*/) override {
+    std::vector<TailStart> starts;
+    for (const TailQuery& query : queries) {
+      const std::int64_t first = partitions_.at(query.partition).span.first;
+      const std::int64_t start = std::max({first, to_offset(query.before) - query.messages,
+                                           query.not_before ? to_offset(*query.not_before) : 0});
+      starts.push_back({.position = to_position(start), .is_earliest = start == first});
+    }
+    return starts;
+  }
+
   RangeStart assign(const Range& range) override {
     Partition& partition = partitions_.at(range.partition);
     const auto* to = std::get_if<Position>(&range.to);
     partition.end = to != nullptr ? to_offset(*to) : partition.span.end;
+    const std::int64_t known_end = partition.end;
+    if (std::holds_alternative<Never>(range.to)) partition.end = never;
     partition.next = partition.span.first;
     if (const auto* from = std::get_if<Position>(&range.from)) partition.next = to_offset(*from);
-    if (const auto* tail = std::get_if<Tail>(&range.from)) {
-      partition.next = std::max(partition.next, partition.end - tail->messages);
-      if (tail->not_before) partition.next = std::max(partition.next, to_offset(*tail->not_before));
-    }
     if (partition.next >= partition.end) {
       mark_advanced(partition);
     } else if (rd_kafka_consume_start_queue(topic_.get(), partition.id, partition.next,
@@ -146,8 +150,7 @@ class KafkaReader final : public Reader {
       throw request_error(rd_kafka_last_error(), reading(partition));
     }
     return {.position = to_position(partition.next),
-            .is_earliest = partition.next <= partition.span.first,
-            .expected_messages = std::max<std::int64_t>(partition.end - partition.next, 0)};
+            .expected_messages = std::max<std::int64_t>(known_end - partition.next, 0)};
   }
 
   void drop(PartitionId id) override {
@@ -159,9 +162,13 @@ class KafkaReader final : public Reader {
 
   std::vector<Delivery> poll(Call& call) override {
     Wait wait(*connection_, call, transfer_patience);
-    while (advanced_.empty()) {
+    for (bool waited = false; advanced_.empty(); waited = true) {
       // What arrived before a failure has been delivered by now.
       if (failure_) std::rethrow_exception(failure_);
+      if (waited && follows_) {
+        check_while_idle(call);
+        return {};
+      }
       wait.check();
       rd_kafka_consume_callback_queue(queue_.get(), Wait::slice_ms, on_message, this);
     }
@@ -202,10 +209,20 @@ class KafkaReader final : public Reader {
     std::optional<SpanLookup> guess;
     if (last.topic == name_) guess.emplace(*connection_, name_, last.partitions);
     last.topic.clear();
-    ids_ = choose_partitions(describe_topic(*connection_, name_, call), options);
+    ids_ = choose_partitions(describe_topic(*connection_, name_, call).partition_ids(), options);
     if (!guess || ids_ != last.partitions) guess.emplace(*connection_, name_, ids_);
     last = {.topic = name_, .partitions = ids_};
     return guess->await(call);
+  }
+
+  /// A quiet topic and a broker that has gone sound alike, so a follower asks now and then.
+  void check_while_idle(Call& call) {
+    constexpr std::chrono::seconds interval{5};
+    call.check();
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_asked_ < interval) return;
+    SpanLookup(*connection_, name_, {ids_.front()}).await(call);
+    last_asked_ = now;
   }
 
   static void on_message(rd_kafka_message_t* message, void* opaque) {
@@ -235,7 +252,9 @@ class KafkaReader final : public Reader {
     if (message.offset >= partition.end) {
       partition.next = partition.end;
     } else if (at_end_of_partition) {
-      return;  // A lagging replica or a new leader: the rest is still to come.
+      // Short of a range's end, this is a lagging replica or a new leader: more is to come.
+      if (partition.end != never || message.offset <= partition.next) return;
+      partition.next = message.offset;  // Past markers and aborted messages.
     } else if (message.offset >= partition.next) {
       copy(message, partition);
       partition.next = message.offset + 1;
@@ -300,6 +319,9 @@ class KafkaReader final : public Reader {
 
   ConnectionPool::Lease connection_;
   std::string name_;
+  bool follows_;
+  std::string identity_;
+  std::chrono::steady_clock::time_point last_asked_ = std::chrono::steady_clock::now();
   std::vector<PartitionId> ids_;
   TopicHandle topic_;
   QueueHandle queue_;
@@ -333,6 +355,12 @@ Role reader_role() {
                        {"enable.partition.eof", "true"},
                        {"group.id", ""},
                        {"isolation.level", "read_committed"}}};
+}
+
+Role follower_role() {
+  Role role = reader_role();
+  role.tuning["fetch.wait.max.ms"] = "100";
+  return role;
 }
 
 std::unique_ptr<Reader> open_reader(ConnectionPool::Lease connection, const ReaderOptions& options,

@@ -9,6 +9,7 @@ namespace streammill::kafka {
 
 /// The settings that open_reader needs of its connection.
 Role reader_role();
+Role follower_role();
 
 std::unique_ptr<Reader> open_reader(ConnectionPool::Lease connection, const ReaderOptions& options,
                                     Call& call);

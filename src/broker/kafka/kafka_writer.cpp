@@ -103,7 +103,9 @@ class KafkaWriter final : public Writer {
     return std::nullopt;
   }
 
-  [[nodiscard]] bool keeps_timestamps() const override { return !target_.rules.stamps_on_arrival; }
+  [[nodiscard]] Kept kept() const override {
+    return {.timestamps = !target_.rules.stamps_on_arrival};
+  }
 
   void send(MessageBatch batch, Call& call) override {
     wait_until([this] { return borrowed_bytes() < most_unanswered_bytes; }, call);

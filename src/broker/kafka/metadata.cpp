@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "broker/kafka/admin_request.h"
 #include "broker/kafka/errors.h"
 #include "broker/kafka/wait.h"
+#include "broker/lookups.h"
 
 namespace streammill::kafka {
 namespace {
@@ -146,10 +148,29 @@ TopicMetadata describe_topic(Connection& connection, const std::string& topic, C
   if (std::ranges::binary_search(known, topic)) {
     if (auto found = find_topic(connection, topic, call)) return std::move(*found);
   }
-  throw Error(ErrorCode::topic_not_found,
-              fmt("there is no topic {} at {}.{} List the topics with topics() or `streammill "
-                  "topics`.",
-                  in_quotes(topic), connection.address(), did_you_mean(topic, known)));
+  throw no_such_topic(topic, connection.address(), known);
+}
+
+std::string topic_id(Connection& connection, const std::string& topic, Call& call) {
+  AdminRequest request(
+      connection, RD_KAFKA_ADMIN_OP_DESCRIBETOPICS,
+      [&topic](auto* client, auto* options, auto* queue) {
+        const char* name = topic.c_str();
+        const Handle<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> topics(
+            rd_kafka_TopicCollection_of_topic_names(&name, 1));
+        rd_kafka_DescribeTopics(client, topics.get(), options, queue);
+      });
+  Wait wait(connection, call, lookup_patience);
+  const EventHandle reply = request.await(wait, "describe topic " + in_quotes(topic));
+  std::size_t count = 0;
+  const auto** described = rd_kafka_DescribeTopics_result_topics(
+      rd_kafka_event_DescribeTopics_result(reply.get()), &count);
+  if (count == 0) return "";
+  const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(*described);
+  const std::int64_t high = rd_kafka_Uuid_most_significant_bits(id);
+  const std::int64_t low = rd_kafka_Uuid_least_significant_bits(id);
+  if (high == 0 && low == 0) return "";
+  return fmt("{:016x}{:016x}", static_cast<std::uint64_t>(high), static_cast<std::uint64_t>(low));
 }
 
 }  // namespace streammill::kafka

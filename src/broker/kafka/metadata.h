@@ -41,4 +41,7 @@ std::optional<TopicMetadata> find_topic(Connection& connection, const std::strin
 /// Like find_topic, but throws topic_not_found, suggesting near names.
 TopicMetadata describe_topic(Connection& connection, const std::string& topic, Call& call);
 
+/// Empty from a broker that has no ids for topics.
+std::string topic_id(Connection& connection, const std::string& topic, Call& call);
+
 }  // namespace streammill::kafka

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -226,21 +227,7 @@ void append_interval(int months, int days, Ticks rest, Bytes& out) {
   append_unsigned_seconds(rest, out);
 }
 
-void append_base64(std::string_view bytes, Bytes& out) {
-  constexpr std::string_view alphabet =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  char* at = out.extend((bytes.size() + 2) / 3 * 4);
-  for (std::size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      bits |= static_cast<std::uint32_t>(static_cast<unsigned char>(group[i])) << (16 - (8 * i));
-    }
-    for (std::size_t i = 0; i < 4; ++i) {
-      *at++ = i <= group.size() ? alphabet[(bits >> (18 - (6 * i))) & 0x3FU] : '=';
-    }
-  }
-}
+void append_base64(std::string_view bytes, Bytes& out) { out.append(to_base64(bytes)); }
 
 void append_uuid(std::string_view sixteen_bytes, Bytes& out) {
   for (std::size_t i = 0; i < sixteen_bytes.size(); ++i) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "broker/broker.h"
+
+namespace streammill {
+
+/// The error for a topic that is not among those `known`, suggesting near names.
+Error no_such_topic(std::string_view topic, std::string_view address,
+                    std::span<const std::string> known);
+
+/// The error for stored bytes that are no position of this broker's.
+Error foreign_position(std::string_view topic);
+
+/// Those of the ascending `existing` that the options ask for. Throws if they name another.
+std::vector<PartitionId> choose_partitions(std::vector<PartitionId> existing,
+                                           const ReaderOptions& options);
+
+}  // namespace streammill

@@ -1,0 +1,59 @@
+#include "engine/resolver.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/field_values.h"
+#include "config/profile_fields.h"
+#include "config/secrets.h"
+
+namespace streammill {
+
+std::string Resolver::value(std::string_view field) {
+  std::string text = profile_->get(field);
+  const auto reference = Reference::parse(text);
+  if (reference) text = resolve(*reference, home_);
+  if (reference || holds_secret(profile_->type, field)) secrets_.push_back(text);
+  return text;
+}
+
+std::string Resolver::checked_value(std::string_view field) {
+  std::string text = value(field);
+  if (!Reference::parse(profile_->get(field))) return text;
+  const Field& known = *find_field(profile_->type, field);
+  std::string checked = checked_values(known, text, {}).at(std::string(field));
+  if (known.kind == FieldKind::hosts || known.kind == FieldKind::urls) {
+    for (std::string& host : split(checked, ',')) secrets_.push_back(std::move(host));
+  }
+  return checked;
+}
+
+PemBundle Resolver::bundle(std::string_view field, const std::string& password) {
+  const std::string text = value(field);
+  if (field.ends_with("pem")) return parse_certificates(text, password, field);
+  try {
+    return read_certificates(text, password, field);
+  } catch (const Error& error) {
+    if (!Reference::parse(profile_->get(field))) throw;
+    throw Error(error.code(), redacted(error.what(), {&text, 1}));
+  }
+}
+
+std::string Resolver::authorities(std::string_view field, const std::string& password) {
+  if (!profile_->has(field)) return "";
+  std::string certificates = bundle(field, password).certificates;
+  if (!certificates.empty()) return certificates;
+  throw Error(ErrorCode::invalid_config,
+              fmt("{} holds a key but no certificate. Check which file is which.", field));
+}
+
+AwsIdentity Resolver::aws_identity() {
+  return {.region = value("region"),
+          .access_key_id = value("aws_access_key_id"),
+          .secret_access_key = value("aws_secret_access_key"),
+          .session_token = value("aws_session_token"),
+          .profile = value("aws_profile")};
+}
+
+}  // namespace streammill

@@ -1,0 +1,55 @@
+"""What the conformance suite needs of a broker: a real server, seen through its official client."""
+
+import abc
+import dataclasses
+import uuid
+
+
+@dataclasses.dataclass
+class Record:
+    value: bytes
+    key: str | None = None
+    headers: dict[str, str] = dataclasses.field(default_factory=dict)
+    partition: int = 0
+
+
+def new_name():
+    return f"test_{uuid.uuid4().hex[:12]}"
+
+
+class Peer(abc.ABC):
+    """A broker's module gives one as the fixtures `<provider>_peer`, on the shared server, and
+    `private_<provider>_peer`, whose `server` a test may `kill()` and `start()` again."""
+
+    provider: str
+    #: The fields of a profile that reaches the server.
+    profile: dict
+    has_keys = True
+    has_headers = True
+    has_partitions = True
+    text_offsets = False
+    server = None
+
+    @abc.abstractmethod
+    def create(self, partitions=1, name=None):
+        """Make a topic that keeps its messages, named by `new_name` by default. Return its name."""
+
+    @abc.abstractmethod
+    def delete(self, topic):
+        """Return once the topic is gone."""
+
+    @abc.abstractmethod
+    def send(self, topic, records):
+        """Return once all are acknowledged, each partition's in order and stamped about now."""
+
+    @abc.abstractmethod
+    def received(self, topic):
+        """Every record that the topic holds, each partition's in order."""
+
+    @abc.abstractmethod
+    def consumers(self, topic):
+        """The names of the topic's groups, subscriptions or consumers, lasting or not."""
+
+    @abc.abstractmethod
+    def trim(self, topic):
+        """Remove the messages so far, as retention would. Return False if the server cannot."""
