@@ -98,5 +98,10 @@ target_include_directories(engine_tests PRIVATE tests/cpp)
 target_compile_options(engine_tests PRIVATE -O0)
 target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)
 
+# scripts/fuzz builds these with clang. They are here for the linter's compile commands.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_targets PRIVATE settings)
+
 add_executable(bare_consumer bench/bare_consumer.cpp)
 target_link_libraries(bare_consumer PRIVATE settings rdkafka)

@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build demo test lint format bench wheel clean help
+.PHONY: build demo test fuzz lint format bench wheel clean help
 # The targets share build/, and each is parallel inside.
 .NOTPARALLEL:
 
@@ -11,6 +11,9 @@ demo: build ## Show the product on an embedded broker
 
 test: ## Run all tests against real servers; ARGS go to pytest
 	@scripts/services with kafka -- scripts/test $(ARGS)
+
+fuzz: ## Fuzz each parser for a minute; ARGS such as "text --seconds 600" go to scripts/fuzz
+	@scripts/fuzz $(ARGS)
 
 lint: ## Check all C++, Python and shell source
 	@scripts/lint
