@@ -2,10 +2,16 @@
 
 import argparse
 
-from bench import newest, read, search, write
+from bench import kinesis_read, newest, read, search, write
 from bench.harness import Settings
 
-SUITES = {"read": read.run, "newest": newest.run, "search": search.run, "write": write.run}
+SUITES = {
+    "read": read.run,
+    "newest": newest.run,
+    "search": search.run,
+    "write": write.run,
+    "kinesis": kinesis_read.run,
+}
 
 
 def main() -> None:

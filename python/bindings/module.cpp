@@ -34,6 +34,7 @@ void bind(nb::module_& module) {
       },
       nb::arg("topic"), nb::arg("timeout").none());
   bind_read(module, client);
+  bind_follow(module, client);
   bind_objects(module);
   bind_write(client);
 }

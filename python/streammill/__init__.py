@@ -6,6 +6,7 @@
 
 from streammill import _core, profiles, secrets
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
+from streammill._following import Follower
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -37,6 +38,7 @@ __all__ = [
     "BrokerTimeoutError",
     "BrokerUnreachableError",
     "ConfigError",
+    "Follower",
     "GroupInUseError",
     "IncompleteReadError",
     "IncompleteWriteError",

@@ -20,6 +20,7 @@ from streammill._arguments import (
     seconds,
     text,
 )
+from streammill._following import Follower
 from streammill._frames import FrameKind, check_frame_kind, to_frame, to_reader
 from streammill._notices import progress_line, warn
 from streammill.errors import BrokerTimeoutError, BrokerUnreachableError, IncompleteReadError
@@ -262,6 +263,39 @@ class Reading:
             options.set_schema(schema.__arrow_c_schema__())
         with progress_line(f"Finding the types of {topic}", selection.get("progress")) as show:
             return to_reader(self._engine.scan(options, seconds(selection.get("timeout")), show))
+
+    def follow(
+        self,
+        topic: str,
+        position: str | None = None,
+        *,
+        frame: FrameKind = "pandas",
+        **selection: Unpack[Selection],
+    ) -> Follower:
+        """Return a `Follower`, which gives frames of the messages that arrive from now on.
+
+        It joins nothing and commits nothing. Each frame has the types of its own rows. The keywords
+        are those of `read`, without `since`, `until` and `where`; `timeout` is for connecting.
+
+        Parameters
+        ----------
+        position
+            An earlier follower's, to go on from. Without one, ``offset="earliest"`` starts with
+            what the topic holds.
+
+        Examples
+        --------
+        >>> with client.follow("orders") as follower:
+        ...     for df in follower:
+        ...         save(df, follower.position)
+        """
+        check_frame_kind(frame)
+        stream = self._engine.follow(
+            read_options(topic, None, selection),
+            optional_text("position", position),
+            seconds(selection.get("timeout")),
+        )
+        return Follower(topic, stream, frame)
 
     def sql(
         self,

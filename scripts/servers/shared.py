@@ -8,10 +8,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from servers.kafka import Kafka
+from servers.kinesis import Kinesis
 from servers.lock import locked
+from servers.moto import Moto
 from servers.server import Server, cache_folder
 
-SERVERS: dict[str, Callable[[Path], Server]] = {"kafka": Kafka}
+SERVERS: dict[str, Callable[[Path], Server]] = {
+    "kafka": Kafka,
+    "kinesis": Kinesis,
+    "moto": Moto,
+}
 
 
 class Service:

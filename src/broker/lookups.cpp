@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "net/http.h"
 
 namespace streammill {
 
@@ -18,6 +19,13 @@ Error foreign_position(std::string_view topic) {
           fmt("the stored position for {} is damaged, or from another kind of broker. Start again "
               "without it.",
               in_quotes(topic))};
+}
+
+ConnectionFailure as_connection_failure(const HttpFailure& failure) {
+  ConnectionStep step = ConnectionStep::connection;
+  if (failure.stage() == HttpFailure::Stage::name_lookup) step = ConnectionStep::name_lookup;
+  if (failure.stage() == HttpFailure::Stage::tls) step = ConnectionStep::tls;
+  return {failure.code(), step, failure.what()};
 }
 
 std::vector<PartitionId> choose_partitions(std::vector<PartitionId> existing,

@@ -17,6 +17,9 @@ Error no_such_topic(std::string_view topic, std::string_view address,
 /// The error for stored bytes that are no position of this broker's.
 Error foreign_position(std::string_view topic);
 
+class HttpFailure;
+ConnectionFailure as_connection_failure(const HttpFailure& failure);
+
 /// Those of the ascending `existing` that the options ask for. Throws if they name another.
 std::vector<PartitionId> choose_partitions(std::vector<PartitionId> existing,
                                            const ReaderOptions& options);

@@ -36,7 +36,7 @@ struct Delivery {
   Position next;
   /// The range is whole, and no longer assigned.
   bool done = false;
-  /// The broker stamped these itself, so no later message has an earlier time.
+  /// The broker stamped these itself, so no later message has a much earlier time.
   bool times_rise = false;
 };
 
@@ -109,6 +109,12 @@ class Reader {
   [[nodiscard]] virtual Position end_of(PartitionId partition) const = 0;
 
   virtual Continuity continuity(PartitionId partition, const Position& position, Call& call) = 0;
+
+  /// The same for a partition that the topic no longer has.
+  [[nodiscard]] virtual Continuity continuity_of_removed(PartitionId /*partition*/,
+                                                         const Position& /*position*/) const {
+    return {};
+  }
 
   /// The position just after a message that this reader delivered.
   [[nodiscard]] virtual Position position_after(const Message& message) const = 0;

@@ -11,6 +11,7 @@ Command root_command() {
       .subcommands =
           {
               read_command,
+              follow_command,
               sql_command,
               write_command,
               topics_command,

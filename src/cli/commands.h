@@ -8,6 +8,7 @@ namespace streammill::cli {
 Command root_command();
 
 Command read_command();
+Command follow_command();
 Command sql_command();
 Command groups_command();
 Command write_command();

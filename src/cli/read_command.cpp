@@ -1,6 +1,5 @@
 #include <arrow/table.h>
 
-#include "base/arrow_status.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -8,21 +7,9 @@
 #include "cli/progress_line.h"
 #include "cli/selection_options.h"
 #include "engine/client.h"
-#include "schema/names.h"
 
 namespace streammill::cli {
 namespace {
-
-/// As text, bytes are base64. Only the column's name can then tell a reader to decode them.
-std::shared_ptr<arrow::Table> with_bytes_named(const arrow::Table& table) {
-  std::vector<std::string> names;
-  for (const auto& field : table.schema()->fields()) {
-    const bool either = field->name() == meta::key || field->name() == meta::value;
-    const bool is_bytes = either && field->type()->id() == arrow::Type::BINARY;
-    names.push_back(is_bytes ? field->name() + "_bytes" : field->name());
-  }
-  return unwrap(table.RenameColumns(names));
-}
 
 ReadResult read_whole(Client& client, const Invocation& invocation, ReadOptions options) {
   Call call = invocation.call();
@@ -45,9 +32,7 @@ int run(const Invocation& invocation) {
 
   Client client(invocation.argument("PROFILE"));
   const ReadResult result = read_whole(client, invocation, options);
-  const bool as_text = output.format() != OutputFormat::parquet;
-  output.write_and_warn(*(as_text ? with_bytes_named(*result.table) : result.table),
-                        result.warning);
+  output.write_messages(*result.table, result.warning);
   if (result.commit) {
     Call call = invocation.call();
     client.commit(*result.commit, call);

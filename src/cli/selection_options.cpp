@@ -12,7 +12,7 @@ namespace {
 template <class Parse>
 auto parsed(const Invocation& invocation, std::string_view name, const Parse& parse)
     -> std::optional<decltype(parse(""))> {
-  if (!invocation.has(name)) return std::nullopt;
+  if (!invocation.offers(name) || !invocation.has(name)) return std::nullopt;
   try {
     return parse(invocation.argument(name));
   } catch (const Error& error) {
@@ -84,7 +84,8 @@ ReadOptions read_options_from(const Invocation& invocation) {
                     .since = parsed(invocation, "--since", time),
                     .until = parsed(invocation, "--until", time),
                     .partitions = partitions_from(invocation),
-                    .where = invocation.value("--where")},
+                    .where =
+                        invocation.offers("--where") ? invocation.value("--where") : std::nullopt},
       .decode = {.format = format("--format"), .key_format = format("--key-format")},
       .max_memory_bytes = parsed(invocation, "--max-memory", parse_bytes)};
   if (invocation.has("--columns")) options.decode.columns = invocation.items("--columns");

@@ -27,6 +27,13 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          from_profile integer not null,
          updated_ms integer not null
        ) strict;)",
+    R"(create table group_positions (
+         topic text not null,
+         name text not null,
+         part integer not null,
+         position text not null,
+         primary key (topic, name, part)
+       ) strict;)",
 });
 
 }  // namespace

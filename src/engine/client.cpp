@@ -4,6 +4,7 @@
 
 #include "engine/connect.h"
 #include "engine/lag_table.h"
+#include "read/follow.h"
 #include "read/query.h"
 
 namespace streammill {
@@ -38,6 +39,13 @@ std::unique_ptr<BatchStream> Client::scan(const ReadOptions& options, const Call
   Call waiting(call);
   topic_maker_.await_bootstrap(options.selection.topic, waiting);
   return std::make_unique<BatchStream>(*broker_, options, call);
+}
+
+std::unique_ptr<FollowStream> Client::follow(const ReadOptions& options,
+                                             const std::optional<std::string>& position,
+                                             Call& call) {
+  topic_maker_.await_bootstrap(options.selection.topic, call);
+  return std::make_unique<FollowStream>(*broker_, options, position, call);
 }
 
 ReadResult Client::sql(const std::string& statement, const ReadOptions& options, Call& call) {

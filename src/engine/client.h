@@ -15,6 +15,8 @@
 
 namespace streammill {
 
+class FollowStream;
+
 /// What the command line and Python both call. Thread-safe, and usable after a fork.
 class Client {
  public:
@@ -28,6 +30,9 @@ class Client {
   void commit(const GroupCommit& commit, Call& call);
   /// The stream must not outlive the client.
   std::unique_ptr<BatchStream> scan(const ReadOptions& options, const Call::Options& call);
+  /// The stream must not outlive the client.
+  std::unique_ptr<FollowStream> follow(const ReadOptions& options,
+                                       const std::optional<std::string>& position, Call& call);
   ReadResult sql(const std::string& statement, const ReadOptions& options, Call& call);
   std::shared_ptr<arrow::Table> groups(const std::string& topic, Call& call);
   WriteResult write(const arrow::Table& table, const WriteOptions& options, Call& call);

@@ -2,13 +2,27 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "broker/kinesis/kinesis_broker.h"
 #include "config/home.h"
 #include "config/profile_parser.h"
 #include "config/profiles.h"
 #include "config/reference.h"
 #include "engine/kafka_access.h"
+#include "engine/resolver.h"
 
 namespace streammill {
+namespace {
+
+KinesisOptions kinesis_options(const Profile& profile) {
+  const std::filesystem::path home = home_folder();
+  return {.address =
+              profile.has("endpoint_url") ? profile.address() : "Kinesis in " + profile.address(),
+          .endpoint_url = Resolver(profile, home).checked_value("endpoint_url"),
+          .identity = [profile, home] { return Resolver(profile, home).aws_identity(); },
+          .home = home};
+}
+
+}  // namespace
 
 Profile find_profile(const std::string& target) {
   if (is_valid_name(target)) {
@@ -30,6 +44,7 @@ Profile find_profile(const std::string& target) {
 }
 
 std::unique_ptr<Broker> connect(const Profile& profile) {
+  if (profile.type == BrokerType::kinesis) return make_kinesis_broker(kinesis_options(profile));
   if (!speaks_kafka(profile.type)) {
     throw Error(ErrorCode::invalid_config,
                 fmt("this version of streammill cannot connect to {}, though it can save the "
@@ -50,6 +65,7 @@ TopicPolicy topic_policy(const Profile& profile) {
   return {.defaults = {.partitions = defaults.partitions,
                        .replication_factor = defaults.replication_factor,
                        .retention = defaults.retention},
+          .can_create = speaks_kafka(profile.type),
           .create_on_write = profile.producer_defaults().auto_create_on_write,
           .bootstrap_topics = profile.bootstrap_topics()};
 }

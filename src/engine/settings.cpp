@@ -28,10 +28,6 @@ Saved add_profile(const std::string& name, ParsedProfile parsed, bool replace) {
     saved.warnings.push_back(
         fmt("the secret {0} is not set yet. Save it with `streammill secret set {0}`.", secret));
   }
-  if (!speaks_kafka(parsed.profile.type)) {
-    saved.warnings.push_back(fmt("the profile is saved, but this version cannot connect to {}.",
-                                 name_of(parsed.profile.type)));
-  }
   store.commit();
   return saved;
 }

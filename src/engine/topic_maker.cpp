@@ -113,7 +113,7 @@ std::unique_ptr<Writer> TopicMaker::open_writer(const std::string& topic, Call& 
   try {
     return broker_->open_writer(topic, call);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::topic_not_found) throw;
+    if (error.code() != ErrorCode::topic_not_found || !policy_.can_create) throw;
     if (!policy_.create_on_write && !is_bootstrap_topic(topic)) {
       throw Error(error.code(), fmt("{} To create it, use create_topic() or `streammill "
                                     "create-topic`, or set auto_create_on_write in the profile.",

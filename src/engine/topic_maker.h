@@ -15,6 +15,7 @@ namespace streammill {
 /// What a profile says about creating topics.
 struct TopicPolicy {
   TopicSpec defaults;
+  bool can_create = true;
   bool create_on_write = false;
   std::vector<std::string> bootstrap_topics;
 };

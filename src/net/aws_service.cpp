@@ -89,8 +89,10 @@ HttpReply AwsService::attempt(std::string_view action, HttpRequest& request, Cal
 
 HttpReply AwsService::call(std::string_view action, std::string body, const Retries& retries,
                            Call& call) {
-  HttpRequest request{
-      .method = "POST", .body = std::move(body), .patience = std::chrono::seconds(30)};
+  HttpRequest request{.method = "POST",
+                      .body = std::move(body),
+                      .patience = retries.silent,
+                      .repeatable = retries.repeatable};
   for (Backoff backoff(call);; backoff.wait()) {
     try {
       return attempt(action, request, call);

@@ -44,9 +44,11 @@ class AwsService {
   };
 
   struct Retries {
-    /// For how long a service that throttles is asked again, and one that cannot be reached.
+    /// For how long a service that throttles, or cannot be reached, is asked again, and for
+    /// how long it may say nothing.
     Duration throttled = std::chrono::seconds(30);
     Duration unreachable = std::chrono::seconds(3);
+    Duration silent = std::chrono::seconds(30);
     /// Whether a request that may have been acted on is sent again.
     bool repeatable = true;
   };

@@ -27,7 +27,15 @@ struct Transfer {
   HttpReply reply;
   std::size_t limit = 0;
   bool too_large = false;
+  std::string_view unsent;
 };
+
+std::size_t on_upload(char* bytes, std::size_t /*one*/, std::size_t size, void* opaque) {
+  std::string_view& unsent = static_cast<Transfer*>(opaque)->unsent;
+  const std::size_t copied = unsent.copy(bytes, size);
+  unsent.remove_prefix(copied);
+  return copied;
+}
 
 std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* opaque) {
   auto& transfer = *static_cast<Transfer*>(opaque);
@@ -95,6 +103,8 @@ Stage stage_of(CURLcode code, bool was_sent) {
     case CURLE_SSL_CACERT_BADFILE:
     case CURLE_SSL_CLIENTCERT:
       return Stage::tls;
+    case CURLE_SEND_FAIL_REWIND:
+      return Stage::exchange;
     default:
       return was_sent ? Stage::exchange : Stage::connection;
   }
@@ -106,7 +116,7 @@ Stage stage_of(CURLcode code, bool was_sent) {
 class HttpClient::Session {
  public:
   HttpReply send(const HttpRequest& request, Call& call) {
-    Transfer transfer{.limit = request.max_reply_bytes};
+    Transfer transfer{.limit = request.max_reply_bytes, .unsent = request.body};
     const HeaderList headers = header_list(request);
     configure(request, headers.get(), transfer);
     curl_multi_add_handle(multi_.get(), easy_.get());
@@ -151,7 +161,11 @@ class HttpClient::Session {
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
     if (request.method != "GET") {
       curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, std::ssize(request.body));
-      curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.c_str());
+      // curl cannot send again what it was given by a callback.
+      curl_easy_setopt(easy, CURLOPT_POSTFIELDS,
+                       request.repeatable ? request.body.c_str() : nullptr);
+      curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_upload);
+      curl_easy_setopt(easy, CURLOPT_READDATA, &transfer);
       curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
     }
     if (lower_case(request.url).starts_with("https:")) set_tls(easy, request.tls);

@@ -35,6 +35,8 @@ struct HttpRequest {
   TlsOptions tls;
   /// How long the server may send nothing. Connecting takes five seconds at most.
   Duration patience = std::chrono::seconds(10);
+  /// Whether it may be sent again, if a kept connection closes without an answer.
+  bool repeatable = true;
   std::size_t max_reply_bytes = 256 * mebibyte;
 };
 
@@ -67,7 +69,7 @@ class HttpFailure : public Error {
 /// Keeps its connections for the next request. Thread-safe, and usable after a fork.
 class HttpClient {
  public:
-  /// Any status is a reply. It neither retries nor follows redirects.
+  /// Any status is a reply. It follows no redirects.
   HttpReply send(const HttpRequest& request, Call& call);
 
  private:

@@ -1,5 +1,7 @@
 #include "read/group.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace streammill {
@@ -43,19 +45,15 @@ Positions group_start(Reader& reader, const ReadOptions& options, const Position
     return start;
   }
   std::vector<std::string> gaps;
-  std::vector<std::string> doubts;
-  for (const PartitionId id : reader.partitions()) {
-    const auto found = committed.find(id);
-    if (found == committed.end()) continue;
-    const Continuity gap = reader.continuity(id, found->second, call);
-    if (gap.state != Continuity::State::lost) start[id] = found->second;
+  for (const auto& [id, position] : committed) {
+    const bool exists = std::ranges::binary_search(reader.partitions(), id);
+    if (!exists && !selection.chosen_partitions().empty()) continue;
+    const Continuity gap =
+        exists ? reader.continuity(id, position, call) : reader.continuity_of_removed(id, position);
+    if (exists && gap.state != Continuity::State::lost) start[id] = position;
     if (gap.state == Continuity::State::intact) continue;
-    (gap.state == Continuity::State::lost ? gaps : doubts)
-        .push_back(fmt("{}[{}] at {}", selection.topic, id, gap.detail));
-  }
-  if (!doubts.empty()) {
-    warnings.push_back(
-        fmt("Group {} may have missed messages. It resumed {}.", group, first_of(doubts)));
+    gaps.push_back(fmt("{}[{}] at {}{}", selection.topic, id, gap.detail,
+                       gap.state == Continuity::State::lost ? "" : ", so messages may be missing"));
   }
   if (gaps.empty()) return start;
   if (!options.group->skip_gaps) {

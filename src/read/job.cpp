@@ -59,8 +59,7 @@ Findings findings_of(Chunks chunks, Call& call) {
 Job::Job(Broker& its_broker, const ReadOptions& options, Call& its_call)
     : broker(&its_broker),
       call(&its_call),
-      budget(std::make_shared<MemoryBudget>(
-          options.max_memory_bytes ? *options.max_memory_bytes : MemoryBudget::default_limit())),
+      budget(options.new_budget()),
       meter(its_call, options.on_progress) {
   validate(options);
 }

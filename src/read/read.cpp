@@ -1,15 +1,12 @@
 #include "read/read.h"
 
-#include <arrow/record_batch.h>
 #include <arrow/table.h>
 
 #include <utility>
 
-#include "base/arrow_status.h"
 #include "base/text.h"
-#include "base/workers.h"
-#include "codec/layout.h"
 #include "read/job.h"
+#include "read/table.h"
 
 namespace streammill {
 namespace {
@@ -23,52 +20,37 @@ void check_projection(const Progress& progress, const MemoryBudget& budget) {
   if (projected / 2 > budget.limit()) throw budget.refusal(projected);
 }
 
-std::shared_ptr<arrow::Table> to_table(std::vector<Chunk> chunks, const Layout& layout,
-                                       Call& call) {
-  OrderedTasks<std::shared_ptr<arrow::RecordBatch>> finishing;
-  for (Chunk& chunk : chunks) {
-    finishing.submit([&layout, &chunk] { return layout.finish(std::move(chunk)); });
-  }
-  arrow::RecordBatchVector batches;
-  while (!finishing.empty()) batches.push_back(finishing.take(call));
-  return unwrap(arrow::Table::FromRecordBatches(layout.schema(), batches));
-}
-
 ReadResult read_once(Topic& topic, const Job& job) {
   Call& call = *job.call;
   const std::unique_ptr<Pass> pass = topic.open(Order::held);
   Chunks decoding(*pass->source, topic.name(), topic.decode_options(), job.budget);
-  Findings findings;
-  std::vector<Chunk> chunks;
-  const auto drain = [&] {
-    while (std::optional<Decoded> decoded = decoding.next(call)) {
-      findings.include(decoded->chunk.findings);
-      chunks.emplace_back(std::move(decoded->chunk)).findings.payload = {};
-    }
-  };
+  TableBuilder rows;
   std::optional<Error> failure;
   try {
-    drain();
+    rows.drain(decoding, call);
   } catch (const Error& error) {
     if (!cuts_short(error)) throw;
     failure = error;
     pass->source->give_up();
     call.lift_timeout();
-    drain();
+    rows.drain(decoding, call);
   }
-  const Layout layout(std::move(findings), topic.decode_options());
-  const auto table = to_table(std::move(chunks), layout, call);
+  const auto [table, warnings] = rows.finish(topic.decode_options(), call);
   if (failure) {
     throw IncompleteRead(fmt("the read of {} stopped short, with {}: {}", in_quotes(topic.name()),
                              counted(table->num_rows(), "row"), failure->what()),
                          table);
   }
-  return {.table = table,
-          .warning = topic.warning(*pass, layout.warnings()),
-          .commit = topic.commit_for(*pass)};
+  return {
+      .table = table, .warning = topic.warning(*pass, warnings), .commit = topic.commit_for(*pass)};
 }
 
 }  // namespace
+
+Budget ReadOptions::new_budget() const {
+  return std::make_shared<MemoryBudget>(max_memory_bytes ? *max_memory_bytes
+                                                         : MemoryBudget::default_limit());
+}
 
 ReadResult read(Broker& broker, const ReadOptions& options, Call& call) {
   const Selection& selection = options.selection;

@@ -42,6 +42,8 @@ struct ReadOptions {
   /// Defaults to MemoryBudget::default_limit().
   std::optional<std::size_t> max_memory_bytes;
   ProgressCallback on_progress;
+
+  [[nodiscard]] Budget new_budget() const;
 };
 
 struct ReadResult {

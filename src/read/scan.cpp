@@ -115,13 +115,18 @@ std::int64_t Scan::until_lookahead() const {
 void Scan::keep_selected(Delivery& delivery, Assigned& assigned) {
   const TimePoint since = selection_->since.value_or(TimePoint::min());
   const TimePoint until = selection_->until.value_or(TimePoint::max());
+  // Even a broker's own stamps may be a little out of order.
+  constexpr Duration slack = std::chrono::seconds(2);
+  bool well_past = false;
   std::erase_if(delivery.batch.messages, [&](const Message& message) {
     const TimePoint time{Duration(message.timestamp_ms)};
+    well_past = time - slack >= until;
     assigned.late_in_a_row = time >= until ? assigned.late_in_a_row + 1 : 0;
     return time < since || time >= until;
   });
-  const std::int64_t enough = delivery.times_rise ? 1 : until_lookahead();
-  if (delivery.done || !assigned.to_end || assigned.late_in_a_row < enough) return;
+  const bool enough =
+      (delivery.times_rise && well_past) || assigned.late_in_a_row >= until_lookahead();
+  if (delivery.done || !assigned.to_end || !enough) return;
   delivery.done = true;
   if (!delivery.times_rise) ++cut_short_;
 }

@@ -16,19 +16,24 @@ AdminRequest::AdminRequest(Connection& connection, rd_kafka_admin_op_t operation
 
 EventHandle AdminRequest::await(Wait& wait, std::string_view action) {
   while (true) {
-    EventHandle reply(rd_kafka_queue_poll(replies_.get(), Wait::slice_ms));
-    if (!reply) {
-      wait.check();
-      continue;
-    }
-    const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      wait.answered();
-      return reply;
-    }
-    if (!is_transient(code)) throw request_error(code, action);
-    retry(wait);
+    if (EventHandle reply = await_briefly(wait, action)) return reply;
   }
+}
+
+EventHandle AdminRequest::await_briefly(Wait& wait, std::string_view action) {
+  EventHandle reply(rd_kafka_queue_poll(replies_.get(), Wait::slice_ms));
+  if (!reply) {
+    wait.check();
+    return nullptr;
+  }
+  const rd_kafka_resp_err_t code = rd_kafka_event_error(reply.get());
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    wait.answered();
+    return reply;
+  }
+  if (!is_transient(code)) throw request_error(code, action);
+  retry(wait);
+  return nullptr;
 }
 
 void AdminRequest::retry(Wait& wait) {

@@ -21,6 +21,9 @@ class AdminRequest {
   /// are left in it. `action` goes into error messages.
   EventHandle await(Wait& wait, std::string_view action);
 
+  /// The same, but null if no reply comes within a slice.
+  EventHandle await_briefly(Wait& wait, std::string_view action);
+
   /// Backs off, then sends the request again.
   void retry(Wait& wait);
 

@@ -297,15 +297,19 @@ std::unique_ptr<Writer> Producers::open_writer(const std::string& topic, Call& c
   if (!connection->is_set_by_user("partitioner")) {
     target.partition_count = static_cast<std::int32_t>(metadata.partitions.size());
   }
-  std::optional<int> some_leader;
+  constexpr std::size_t most_asked = 3;
+  std::vector<int> in_sync;
   for (const PartitionMetadata& partition : metadata.partitions) {
     if (!partition.leader) continue;
-    some_leader = partition.leader;
+    for (const int broker : partition.in_sync_replicas) {
+      if (in_sync.size() < most_asked && std::ranges::count(in_sync, broker) == 0)
+        in_sync.push_back(broker);
+    }
     target.rota.push_back(partition.id);
   }
   if (target.rota.empty()) target.rota = metadata.partition_ids();
   std::ranges::shuffle(target.rota, std::minstd_rand(std::random_device()()));
-  if (some_leader) target.rules = rules_of(*connection, topic, *some_leader, call);
+  if (!in_sync.empty()) target.rules = rules_of(*connection, topic, in_sync, call);
   target.short_of_replicas =
       std::ranges::any_of(metadata.partitions, [&target](const PartitionMetadata& partition) {
         return partition.in_sync_replicas.size() < target.rules.min_in_sync_replicas;

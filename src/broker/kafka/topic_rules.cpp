@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <deque>
 #include <span>
 #include <string_view>
 
@@ -40,18 +41,28 @@ std::size_t with_length(std::size_t size) { return varint_bytes(size) + size; }
 
 }  // namespace
 
-TopicRules rules_of(Connection& connection, const std::string& topic, int broker, Call& call) {
+TopicRules rules_of(Connection& connection, const std::string& topic, std::span<const int> brokers,
+                    Call& call) {
   const Handle<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
-  AdminRequest request(connection, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
-                       [&](rd_kafka_t* client, auto* options, rd_kafka_queue_t* replies) {
-                         rd_kafka_AdminOptions_set_broker(options, broker, nullptr, 0);
-                         rd_kafka_ConfigResource_t* only = resource.get();
-                         rd_kafka_DescribeConfigs(client, &only, 1, options, replies);
-                       });
+  std::deque<AdminRequest> requests;
+  const auto ask = [&](int broker) {
+    requests.emplace_back(
+        connection, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
+        [&resource, broker](rd_kafka_t* client, auto* options, rd_kafka_queue_t* replies) {
+          rd_kafka_AdminOptions_set_broker(options, broker, nullptr, 0);
+          rd_kafka_ConfigResource_t* only = resource.get();
+          rd_kafka_DescribeConfigs(client, &only, 1, options, replies);
+        });
+  };
   Wait wait(connection, call, lookup_patience);
   try {
-    const EventHandle reply = request.await(wait, "look up topic " + in_quotes(topic));
+    EventHandle reply;
+    for (std::size_t turn = 0; !reply; ++turn) {
+      if (turn < brokers.size()) ask(brokers[turn]);
+      reply =
+          requests[turn % requests.size()].await_briefly(wait, "look up topic " + in_quotes(topic));
+    }
     std::size_t count = 0;
     const rd_kafka_ConfigResource_t** results = rd_kafka_DescribeConfigs_result_resources(
         rd_kafka_event_DescribeConfigs_result(reply.get()), &count);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/call.h"
@@ -19,9 +20,10 @@ struct TopicRules {
   std::size_t min_in_sync_replicas = 1;
 };
 
-/// The defaults above if `broker`, which is asked in place of the controller, will not say, as to a
-/// user who may only write.
-TopicRules rules_of(Connection& connection, const std::string& topic, int broker, Call& call);
+/// The defaults above if the cluster will not say, as to a user who may only write. `brokers` are
+/// asked in place of the controller, each if those before it are slow, as one may be dead.
+TopicRules rules_of(Connection& connection, const std::string& topic, std::span<const int> brokers,
+                    Call& call);
 
 /// The size of an uncompressed batch that holds only this message.
 std::size_t batch_bytes_of(const MessageFields& message);

@@ -8,11 +8,13 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/output/json_rows.h"
 #include "codec/json/scanner.h"
+#include "schema/names.h"
 
 namespace streammill::cli {
 namespace {
@@ -57,6 +59,17 @@ OutputFormat choose_format(const std::optional<std::string>& name,
   }
   return by_extension.value_or(is_terminal(STDOUT_FILENO) ? OutputFormat::table
                                                           : OutputFormat::jsonl);
+}
+
+/// As text, bytes are base64. Only the column's name can then tell a reader to decode them.
+std::shared_ptr<arrow::Table> with_bytes_named(const arrow::Table& table) {
+  std::vector<std::string> names;
+  for (const auto& field : table.schema()->fields()) {
+    const bool either = field->name() == meta::key || field->name() == meta::value;
+    const bool is_bytes = either && field->type()->id() == arrow::Type::BINARY;
+    names.push_back(is_bytes ? field->name() + "_bytes" : field->name());
+  }
+  return unwrap(table.RenameColumns(names));
 }
 
 }  // namespace
@@ -108,6 +121,10 @@ void Output::write_and_warn(const arrow::Table& table, std::string_view warning)
     throw;
   }
   warn(warning);
+}
+
+void Output::write_messages(const arrow::Table& table, std::string_view warning) {
+  write_and_warn(format_ == OutputFormat::parquet ? table : *with_bytes_named(table), warning);
 }
 
 void Output::write(arrow::RecordBatchReader& batches) {

@@ -38,6 +38,8 @@ class Output {
   void write(const arrow::Table& table);
   /// Then gives the warning, if there is one, even where the reader of a pipe has gone.
   void write_and_warn(const arrow::Table& table, std::string_view warning);
+  /// The same for rows that are messages.
+  void write_messages(const arrow::Table& table, std::string_view warning);
   /// Holds one batch at a time. If `batches` fails, a file is not made.
   void write(arrow::RecordBatchReader& batches);
   /// `rows` is a list of flat objects. `columns` come first, and are there even without rows.

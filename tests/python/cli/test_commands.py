@@ -60,7 +60,7 @@ def test_every_command_has_help_with_examples():
         ("read URL t --limit 1 --limit 2", "more than once"),
         ("read URL t --limit -1", "limit"),
         ("read URL t --since yesterday", "--since: 'yesterday' is not a time"),
-        ("read URL t --partitions 4294967296", "too large"),
+        ("read URL t --partitions 4294967296", "is not a partition"),
         ("read URL t --timeout 0", "more than 0"),
         ("read URL t --output out.csv", "use --file"),
         ("read URL t --file out.xyz", "cannot tell a format"),

@@ -90,9 +90,6 @@ def test_every_starter_is_a_valid_profile_and_survives_export(kind, format):
     assert exported()["type"] == kind
     if kind in {"kafka", "redpanda"}:
         assert exported()["bootstrap_servers"].endswith(":9092" if kind == "kafka" else ":19092")
-    else:
-        with pytest.raises(sm.ConfigError, match=f"cannot connect to {kind}"):
-            sm.stream("p")
 
 
 @pytest.mark.filterwarnings("ignore::streammill.StreammillWarning")

@@ -2,7 +2,11 @@
 
 import abc
 import dataclasses
+import json
 import uuid
+
+import streammill as sm
+from support.topics import wait_until
 
 
 @dataclasses.dataclass
@@ -17,6 +21,28 @@ def new_name():
     return f"test_{uuid.uuid4().hex[:12]}"
 
 
+def connect(peer, **fields):
+    sm.profiles.add("broker", peer.profile | fields, replace=True)
+    return sm.stream("broker")
+
+
+def numbered(numbers, partitions=1, **more):
+    return [
+        Record(json.dumps({"n": n, **more}).encode(), key=f"k{n}", partition=n % partitions)
+        for n in numbers
+    ]
+
+
+def numbers(frame):
+    return frame["n"].tolist() if len(frame) else []
+
+
+def gather(follower, count):
+    found = []
+    wait_until(lambda: found.extend(numbers(follower.poll(0.2))) or len(found) >= count, "all come")
+    return found
+
+
 class Peer(abc.ABC):
     """A broker's module gives one as the fixtures `<provider>_peer`, on the shared server, and
     `private_<provider>_peer`, whose `server` a test may `kill()` and `start()` again."""
@@ -29,6 +55,10 @@ class Peer(abc.ABC):
     has_partitions = True
     text_offsets = False
     server = None
+
+    def partition_name(self, partition):
+        """As `_sm_partition` shows it."""
+        return partition
 
     @abc.abstractmethod
     def create(self, partitions=1, name=None):

@@ -1,0 +1,162 @@
+#include "broker/follower.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/backoff.h"
+#include "base/base64.h"
+#include "base/text.h"
+
+namespace streammill {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using State = Continuity::State;
+
+constexpr int bookmark_format = 1;
+constexpr std::chrono::seconds listing_interval{30};
+
+}  // namespace
+
+std::string Bookmark::text() const {
+  nlohmann::ordered_json document{{"format", bookmark_format},
+                                  {"topic", to_base64(topic)},
+                                  {"identity", to_base64(identity)},
+                                  {"positions", nlohmann::json::object()}};
+  for (const auto& [id, position] : positions) {
+    document["positions"][std::to_string(id)] = to_base64(position.bytes);
+  }
+  return to_base64(document.dump());
+}
+
+Bookmark Bookmark::parse(std::string_view text) {
+  const auto damaged = [] {
+    return Error(ErrorCode::invalid_argument,
+                 "that is not a position which following a topic gave. Pass one unchanged, or "
+                 "none to start at the end.");
+  };
+  const auto decoded = [&](std::string_view encoded) {
+    std::string bytes;
+    if (!from_base64(encoded, bytes)) throw damaged();
+    return bytes;
+  };
+  try {
+    const auto document = nlohmann::json::parse(decoded(trim(text)));
+    if (document.at("format").get<int>() > bookmark_format) {
+      throw Error(ErrorCode::invalid_argument,
+                  "that position is from a newer streammill. Upgrade streammill.");
+    }
+    Bookmark bookmark{.topic = decoded(document.at("topic").get<std::string>()),
+                      .identity = decoded(document.at("identity").get<std::string>())};
+    for (const auto& [name, position] : document.at("positions").items()) {
+      const std::optional<PartitionId> id = parse_partition(name);
+      if (!id) throw damaged();
+      bookmark.positions[*id] = {decoded(position.get<std::string>())};
+    }
+    return bookmark;
+  } catch (const nlohmann::json::exception&) {
+    throw damaged();
+  }
+}
+
+Follower::Follower(Broker& broker, ReaderOptions options, std::optional<Bookmark> start, Call& call)
+    : broker_(&broker),
+      options_(std::move(options)),
+      bookmark_(start.value_or(Bookmark{.topic = options_.topic})) {
+  if (bookmark_.topic != options_.topic) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("that position is in {}, not {}. Keep one for each topic.",
+                    in_quotes(bookmark_.topic), in_quotes(options_.topic)));
+  }
+  options_.follow = true;
+  connect(!start, call);
+}
+
+void Follower::connect(bool from_end, Call& call) {
+  reader_.reset();
+  reader_ = broker_->open_reader(options_, call);
+  const std::vector<PartitionId>& ids = reader_->partitions();
+  if (from_end) {
+    for (const PartitionId id : ids) bookmark_.positions[id] = reader_->end_of(id);
+  } else {
+    check_bookmark(call);
+  }
+  bookmark_.identity = reader_->topic_identity();
+  waiting_ = {ids.begin(), ids.end()};
+  reading_.clear();
+  start_those_ready();
+  next_listing_ = Clock::now() + listing_interval;
+}
+
+void Follower::check_bookmark(Call& call) {
+  const std::string identity = reader_->topic_identity();
+  if (!bookmark_.identity.empty() && !identity.empty() && bookmark_.identity != identity) {
+    gaps_.push_back({State::lost, fmt("{} was deleted and made again, so following it went on from "
+                                      "the new topic's earliest message.",
+                                      in_quotes(options_.topic))});
+    bookmark_.positions.clear();
+  }
+  const std::vector<PartitionId>& ids = reader_->partitions();
+  for (const auto& [id, position] : Positions(bookmark_.positions)) {
+    const bool exists = std::ranges::binary_search(ids, id);
+    if (!exists && !options_.partitions.empty()) continue;
+    const Continuity found = exists ? reader_->continuity(id, position, call)
+                                    : reader_->continuity_of_removed(id, position);
+    if (!exists || found.state == State::lost) bookmark_.positions.erase(id);
+    if (found.state == State::intact) continue;
+    gaps_.push_back({found.state, fmt("Messages {} missed on resuming {}[{}] at {}.",
+                                      found.state == State::lost ? "were" : "may have been",
+                                      options_.topic, id, found.detail)});
+  }
+}
+
+void Follower::start_those_ready() {
+  const auto unfinished = [this](PartitionId id) {
+    return waiting_.contains(id) || reading_.contains(id);
+  };
+  for (const PartitionId id : std::set(waiting_)) {
+    if (std::ranges::any_of(reader_->parents_of(id), unfinished)) continue;
+    Range range{.partition = id, .to = Never{}};
+    if (bookmark_.positions.contains(id)) range.from = bookmark_.positions.at(id);
+    bookmark_.positions[id] = reader_->assign(range).position;
+    waiting_.erase(id);
+    reading_.insert(id);
+  }
+}
+
+std::vector<Delivery> Follower::poll_reader(Call& call) {
+  if (!reader_) connect(false, call);
+  if (options_.partitions.empty() && Clock::now() >= next_listing_) {
+    next_listing_ = Clock::now() + (reading_.empty() ? std::chrono::seconds(1) : listing_interval);
+    if (broker_->partitions(options_.topic, call) != reader_->partitions()) connect(false, call);
+  }
+  start_those_ready();
+  if (!reading_.empty()) return reader_->poll(call);
+  pause(Call::wait_slice, call);
+  return {};
+}
+
+std::vector<Delivery> Follower::poll(Call& call) {
+  std::vector<Delivery> deliveries;
+  try {
+    deliveries = poll_reader(call);
+  } catch (const Error& error) {
+    reader_.reset();
+    if (error.code() != ErrorCode::offset_out_of_range) throw;
+    const std::size_t known = gaps_.size();
+    connect(false, call);
+    if (gaps_.size() == known) throw;
+  } catch (...) {
+    reader_.reset();
+    throw;
+  }
+  for (const Delivery& delivery : deliveries) {
+    bookmark_.positions[delivery.partition] = delivery.next;
+    if (!delivery.done) continue;
+    reading_.erase(delivery.partition);
+    next_listing_ = {};  // It has children.
+  }
+  return deliveries;
+}
+
+}  // namespace streammill
