@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "net/socket.h"
+
+namespace streammill {
+
+/// A client's session over a connected, non-blocking socket, ready for its handshake with `host`.
+std::shared_ptr<ssl_st> tls_session(int descriptor, const std::string& host,
+                                    const TlsOptions& options);
+
+/// Why the session's last call, on this thread, gave SSL_ERROR_SSL.
+SocketFailure tls_failure(const ssl_st& session);
+
+}  // namespace streammill
