@@ -4,6 +4,7 @@
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/type.h>
 
 #include <algorithm>
@@ -164,12 +165,14 @@ std::vector<ArrayData> Column::finish_entries() {
   }
   std::ranges::copy(ends, ends_.as<std::int32_t>().begin());
   const arrow::Int32Array indexes(std::ssize(kept), arrow::Buffer::Wrap(kept));
+  const auto options = arrow::compute::TakeOptions::NoBoundsCheck();
   std::vector<ArrayData> parts;
   parts.reserve(children_.size());
   for (Column& child : children_) {
     const ArrayData all = child.finish(count);
-    parts.push_back(
-        kept.size() == count ? all : unwrap(arrow::compute::Take(all, indexes.data())).array());
+    parts.push_back(kept.size() == count
+                        ? all
+                        : unwrap(arrow::compute::Take(all, indexes.data(), options)).array());
   }
   return {arrow::ArrayData::Make(type_->field(0)->type(), std::ssize(kept), {nullptr}, parts, 0)};
 }
