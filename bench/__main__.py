@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import kinesis_read, newest, read, search, write
+from bench import kinesis_read, nats_read, newest, read, search, write
 from bench.harness import Settings
 
 SUITES = {
@@ -11,6 +11,7 @@ SUITES = {
     "search": search.run,
     "write": write.run,
     "kinesis": kinesis_read.run,
+    "nats": nats_read.run,
 }
 
 

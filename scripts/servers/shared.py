@@ -11,12 +11,14 @@ from servers.kafka import Kafka
 from servers.kinesis import Kinesis
 from servers.lock import locked
 from servers.moto import Moto
+from servers.nats import Nats
 from servers.server import Server, cache_folder
 
 SERVERS: dict[str, Callable[[Path], Server]] = {
     "kafka": Kafka,
     "kinesis": Kinesis,
     "moto": Moto,
+    "nats": Nats,
 }
 
 

@@ -46,6 +46,8 @@ class Follower {
   /// After everything that poll() has given.
   [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
 
+  [[nodiscard]] std::string warning() const { return reader_ ? reader_->warning() : ""; }
+
   /// Those found since the last call. It has gone on after each.
   std::vector<Gap> take_gaps() { return std::exchange(gaps_, {}); }
 

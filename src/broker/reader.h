@@ -101,6 +101,9 @@ class Reader {
   /// perhaps unless the Reader follows.
   [[nodiscard]] virtual std::string topic_identity() const = 0;
 
+  /// What a follower's user must be told about the topic at the start, or empty.
+  [[nodiscard]] virtual std::string warning() const { return {}; }
+
   /// The position of the message that users know by `offset`. Throws invalid_argument for what is
   /// no offset, and offset_out_of_range for one that the partition does not have.
   virtual Position position_of(PartitionId partition, std::string_view offset, Call& call) = 0;

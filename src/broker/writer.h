@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/call.h"
@@ -42,6 +43,9 @@ class Writer {
   [[nodiscard]] virtual std::optional<Error> objection(const MessageFields& message) const = 0;
 
   [[nodiscard]] virtual Kept kept() const = 0;
+
+  /// What else the user must be told about the messages that were sent, or empty.
+  [[nodiscard]] virtual std::string warning() const { return {}; }
 
   /// Waits only while too much is unanswered. Throws once any message has failed.
   virtual void send(MessageBatch batch, Call& call) = 0;

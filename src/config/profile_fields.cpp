@@ -92,6 +92,15 @@ constexpr auto nats_fields = std::to_array<Field>({
     {.name = "password", .kind = secret, .aliases = "credentials.password"},
     {.name = "token", .kind = secret},
     {.name = "ssl_ca_location", .kind = path},
+    {.name = "ssl_ca_pem"},
+    {.name = "ssl_certificate_location", .kind = path},
+    {.name = "ssl_certificate_pem"},
+    {.name = "ssl_key_location", .kind = path},
+    {.name = "ssl_key_pem", .kind = secret},
+    {.name = "ssl_key_password", .kind = secret},
+    {.name = "tls_handshake_first", .kind = flag},
+    {.name = "inbox_prefix"},
+    {.name = "jetstream_domain"},
 });
 
 constexpr auto kinesis_fields = std::to_array<Field>({

@@ -131,6 +131,7 @@ void complete_profile(Profile& profile, std::vector<std::string>& notes) {
     case BrokerType::nats:
       require(profile, "servers", "List them as nats://host:4222.");
       require_together(profile, "user", "password");
+      complete_tls(profile, notes);
       break;
     case BrokerType::kinesis:
       require(profile, "region", "Give the stream's AWS region, such as eu-west-1.");

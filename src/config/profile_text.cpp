@@ -55,6 +55,8 @@ servers:
 # user: sm:NATS_USER
 # password: sm:NATS_PASSWORD
 # token: sm:NATS_TOKEN
+# For TLS, give tls:// in place of nats://, and a private authority's certificate:
+# ssl_ca_location: ca.pem
 )";
 
 constexpr std::string_view kinesis_template = R"(type: kinesis

@@ -3,11 +3,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "broker/kinesis/kinesis_broker.h"
+#include "broker/nats/nats_broker.h"
 #include "config/home.h"
 #include "config/profile_parser.h"
 #include "config/profiles.h"
 #include "config/reference.h"
 #include "engine/kafka_access.h"
+#include "engine/nats_access.h"
 #include "engine/resolver.h"
 
 namespace streammill {
@@ -45,6 +47,11 @@ Profile find_profile(const std::string& target) {
 
 std::unique_ptr<Broker> connect(const Profile& profile) {
   if (profile.type == BrokerType::kinesis) return make_kinesis_broker(kinesis_options(profile));
+  if (profile.type == BrokerType::nats) {
+    return make_nats_broker(
+        {.address = profile.address(),
+         .access = [profile, home = home_folder()] { return nats_access(profile, home); }});
+  }
   if (!speaks_kafka(profile.type)) {
     throw Error(ErrorCode::invalid_config,
                 fmt("this version of streammill cannot connect to {}, though it can save the "

@@ -223,6 +223,7 @@ std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
                                             schema.GetFieldByName(std::string(meta::key))))) {
     parts.emplace_back("No keys were sent: this broker has none.");
   }
+  if (std::string more = writer.warning(); !more.empty()) parts.push_back(std::move(more));
   return join(parts, " ");
 }
 

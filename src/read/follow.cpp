@@ -54,6 +54,7 @@ FollowStream::FollowStream(Broker& broker, ReadOptions options,
           .topic = selection.topic, .partitions = selection.chosen_partitions(), .budget = budget_},
       start_of(selection, position), call);
   given_ = follower_->bookmark();
+  if (std::string said = follower_->warning(); !said.empty()) warnings_.push_back(std::move(said));
   note_gaps();
 }
 

@@ -1,0 +1,106 @@
+"""A JetStream stream into pandas, types inferred, on a new connection."""
+
+import asyncio
+import gc
+import itertools
+import json
+from typing import Any
+
+import nats
+import pandas as pd
+from nats.aio.msg import Msg
+from nats.js.api import AckPolicy, ConsumerConfig
+from nats.js.errors import NotFoundError
+
+from bench import orders
+from bench.harness import Race, Run, Settings, report, timed
+from bench.read import summary
+from servers.shared import Service
+
+BATCH = 10_000
+
+
+async def _ensure_stream(url: str, count: int) -> str:
+    name = f"bench-orders-{count}"
+    async with await nats.connect(url) as connection:
+        js = connection.jetstream(timeout=60)
+        try:
+            if (await js.stream_info(name)).state.messages == count:
+                return name
+            await js.delete_stream(name)
+        except NotFoundError:
+            pass
+        print(f"Writing {count:,} orders to {name}", flush=True)
+        await js.add_stream(name=name, subjects=[name])
+        distinct = (
+            json.dumps(order, separators=(",", ":")).encode()
+            for order in orders.generate(min(count, orders.DISTINCT_ORDERS))
+        )
+        values = itertools.islice(itertools.cycle(distinct), count)
+        for number, value in enumerate(values, start=1):
+            # Waiting for one now and then keeps the server from falling behind.
+            publish = js.publish if number % 2000 == 0 or number == count else connection.publish
+            await publish(name, value, headers={"source": "checkout"})
+        if (await js.stream_info(name)).state.messages != count:
+            raise SystemExit(f"{name} does not hold the {count:,} orders that were sent to it")
+    return name
+
+
+async def _fetch(url: str, stream: str, count: int) -> list[Any]:
+    """The documented way: large pulls from a consumer that needs no acknowledgements."""
+    rows: list[Any] = []
+    async with await nats.connect(url) as connection:
+        config = ConsumerConfig(ack_policy=AckPolicy.NONE, mem_storage=True, inactive_threshold=5)
+        consumer = await connection.jetstream().pull_subscribe(stream, stream=stream, config=config)
+        while len(rows) < count:
+            batch = await consumer.fetch(min(BATCH, count - len(rows)), timeout=60)
+            rows += [json.loads(message.data) for message in batch]
+    return rows
+
+
+async def _call_back(url: str, stream: str, count: int) -> list[Any]:
+    """The quickest way that we found: an ordered push consumer with a callback."""
+    rows: list[Any] = []
+    whole = asyncio.Event()
+
+    async def take(message: Msg) -> None:
+        rows.append(json.loads(message.data))
+        if len(rows) == count:
+            whole.set()
+
+    async with await nats.connect(url) as connection:
+        await connection.jetstream().subscribe(stream, cb=take, ordered_consumer=True)
+        await asyncio.wait_for(whole.wait(), 600)
+    return rows
+
+
+def pulling(url: str, stream: str, count: int) -> Run:
+    gc.disable()
+    return timed(lambda: pd.DataFrame(asyncio.run(_fetch(url, stream, count))), summary)
+
+
+def pushed(url: str, stream: str, count: int) -> Run:
+    gc.disable()
+    return timed(lambda: pd.DataFrame(asyncio.run(_call_back(url, stream, count))), summary)
+
+
+def with_streammill(url: str, stream: str, _count: int) -> Run:
+    import streammill as sm
+
+    client = sm.stream(url)
+    return timed(lambda: client.read(stream, limit=None, offset="earliest"), summary)
+
+
+def run(settings: Settings) -> None:
+    peers = {"nats-py, pulling": pulling, "nats-py, ordered push": pushed}
+    with Service("nats").borrowed() as exports:
+        url = exports["NATS_URL"]
+        race = Race(
+            f"{settings.messages:,} JSON orders from NATS into pandas",
+            {"streammill": with_streammill, **peers},
+            (url, asyncio.run(_ensure_stream(url, settings.messages)), settings.messages),
+            settings.rounds,
+        )
+    race.check()
+    ratio = min(race.ratio(name, "streammill") for name in peers)
+    report("times faster than nats-py at its best", ratio, at_least=4)
