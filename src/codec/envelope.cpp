@@ -34,6 +34,17 @@ ArrayData repeated(std::string_view text, std::size_t rows, const Budget& budget
   return strings.finish(arrow::utf8(), rows, Flags(budget));
 }
 
+/// A thread's chunks share one array, which would otherwise be among a frame's largest.
+ArrayData topic_names(std::string_view topic, std::size_t rows) {
+  thread_local std::string name;
+  thread_local ArrayData shared;
+  if (!shared || name != topic || std::cmp_less(shared->length, rows)) {
+    shared = repeated(topic, rows + (rows / 4), Bytes::unlimited().budget());
+    name = topic;
+  }
+  return shared->Slice(0, static_cast<std::int64_t>(rows));
+}
+
 template <class Number>
 ArrayData numbers(const DataType& type, std::span<const Message> messages, Number Message::* member,
                   Flags nulls, const Budget& budget) {
@@ -153,7 +164,7 @@ Envelope EnvelopeBuilder::finish(std::string_view topic, std::span<const Message
   const auto add = [this](std::string_view name, const auto& make) {
     envelope_.columns.push_back(options_->wants_metadata(name) ? make() : nullptr);
   };
-  add(meta::topic, [&] { return repeated(topic, rows, budget_); });
+  add(meta::topic, [&] { return topic_names(topic, rows); });
   add(meta::partition, [&] {
     if (naming.text_partitions()) return partition_names(messages, naming, budget_);
     return numbers(arrow::int32(), messages, &Message::partition, Flags(budget_), budget_);
