@@ -12,7 +12,9 @@ from streammill import _core
 from streammill._notices import warn
 from streammill.errors import ArgumentError
 
-Offset: TypeAlias = Literal["latest", "earliest"] | Mapping[int, int | str] | Mapping[str, int | str]
+Offset: TypeAlias = (
+    Literal["latest", "earliest"] | Mapping[int, int | str] | Mapping[str, int | str]
+)
 Partitions: TypeAlias = int | str | Iterable[int | str]
 Time: TypeAlias = str | int | dt.datetime | dt.date | dt.timedelta
 Seconds: TypeAlias = float | dt.timedelta

@@ -59,7 +59,8 @@ Bookmark Bookmark::parse(std::string_view text) {
   }
 }
 
-Follower::Follower(Broker& broker, ReaderOptions options, std::optional<Bookmark> start, Call& call)
+Follower::Follower(Broker& broker, ReaderOptions options, const std::optional<Bookmark>& start,
+                   Call& call)
     : broker_(&broker),
       options_(std::move(options)),
       bookmark_(start.value_or(Bookmark{.topic = options_.topic})) {

@@ -37,7 +37,7 @@ struct Gap {
 class Follower {
  public:
   /// Without a bookmark it starts at the end. `broker` must outlive it.
-  Follower(Broker& broker, ReaderOptions options, std::optional<Bookmark> start, Call& call);
+  Follower(Broker& broker, ReaderOptions options, const std::optional<Bookmark>& start, Call& call);
 
   /// Waits a slice or so, and may give nothing. After an Error, the next call connects again and
   /// goes on from the bookmark.

@@ -188,7 +188,8 @@ std::string tidied_line(std::string_view line) {
   }
   std::string rest(line);
   const std::size_t value = rest.find_first_of(":=") + 1;
-  if (line.substr(value).starts_with(no_break_space)) rest.replace(value, no_break_space.size(), " ");
+  if (line.substr(value).starts_with(no_break_space))
+    rest.replace(value, no_break_space.size(), " ");
   return indent + rest;
 }
 

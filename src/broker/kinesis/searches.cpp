@@ -38,19 +38,24 @@ Sample sample(const ShardSearch& search, const Place& from, const Place& to, std
   return found;
 }
 
+/// At the pace of a sample that fell short, there are not many more than `wanted` until `end`.
+bool is_near_enough(const Sample& found, TimePoint end, std::int64_t wanted) {
+  using Seconds = std::chrono::duration<double>;
+  const Seconds covered = std::max(found.last.back().time - found.first.time, Duration(1));
+  return static_cast<double>(found.rows) * (Seconds(end - found.first.time) / covered) <=
+         2 * static_cast<double>(wanted);
+}
+
 }  // namespace
 
 Place ShardSearch::end(Call& call) const {
   if (shard->closed) return {.kind = Kind::finished};
-  // A shard that is written without pause never gives an empty page, so this stops at the first
-  // record that surely came after the look-up.
-  const Place recent = Place::at(stream->seen - clock_slack);
-  const Place later = Place::at(stream->seen + clock_slack);
-  ShardCursor cursor(*api, *stream, *shard, recent, later);
+  Place recent = Place::at(stream->seen - clock_slack);
+  ShardCursor cursor(*api, *stream, *shard, recent, Place::at(stream->seen + clock_slack));
   std::optional<Place> last;
   walk(
       cursor, ShardCursor::largest_page, [&](const Row& row) { last = row.place(); },
-      [] { return false; }, call);
+      [&] { return cursor.seems_caught_up(); }, call);
   if (!last) return recent;
   last->row = Place::past_rows;
   return *last;
@@ -73,10 +78,11 @@ Place ShardSearch::tail(std::int64_t rows, Place before, const Place& floor, Cal
   const TimePoint oldest =
       std::max({floor.time, stream->created, stream->seen - stream->retention});
   TimePoint latest = before.kind == Kind::finished ? stream->seen : before.time;
-  std::optional<Sample> crowded;
-  for (Duration step = std::chrono::seconds(5);; step *= crowded ? 1 : 8) {
-    const TimePoint busy = crowded ? crowded->last.back().time : TimePoint();
-    if (crowded && latest - busy <= finest) return crowded->first;
+  // Where the latest sample that held too much began, and the time that it got to.
+  std::optional<Place> crowded;
+  TimePoint busy;
+  Duration step = std::chrono::seconds(5);
+  while (!crowded || latest - busy > finest) {
     const TimePoint time = crowded ? busy + ((latest - busy) / 2) : latest - step;
     const bool from_floor = !crowded && (time <= oldest || api->lacks_time_index);
     Sample found = sample(*this, from_floor ? floor : Place::at(time), before, rows, call);
@@ -86,14 +92,14 @@ Place ShardSearch::tail(std::int64_t rows, Place before, const Place& floor, Cal
       if (found.rows > 0) before = found.first;
       rows -= found.rows;
       latest = time;
+      step = std::min(step * 8, stream->retention);
       continue;
     }
-    const std::chrono::duration<double> covered = found.last.back().time - found.first.time;
-    const double expected = static_cast<double>(found.rows) * (latest - found.first.time) /
-                            std::max<std::chrono::duration<double>>(covered, Duration(1));
-    if (expected <= 2 * static_cast<double>(rows) || api->lacks_time_index) return found.first;
-    crowded = std::move(found);
+    if (api->lacks_time_index || is_near_enough(found, latest, rows)) return found.first;
+    busy = found.last.back().time;
+    crowded = found.first;
   }
+  return *crowded;
 }
 
 }  // namespace streammill::kinesis

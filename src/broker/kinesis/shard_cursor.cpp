@@ -141,7 +141,7 @@ ShardCursor::PageEnd ShardCursor::read_page(std::string& body,
     has_records = true;
     for (simdjson::ondemand::object record : field.value().get_array()) {
       if (done_) break;
-      end.empty = false;
+      ++end.records;
       Row row{.sequence = record["SequenceNumber"],
               .arrived = from_epoch_seconds(record["ApproximateArrivalTimestamp"]),
               .key = record["PartitionKey"]};
@@ -168,7 +168,8 @@ void ShardCursor::fetch(int most_records, const std::function<void(const Row&)>&
   const PageEnd end = read_page(body, visit);
   if (done_) return;
   // Emulators say that they are caught up with every page, so only an empty one counts.
-  const bool at_newest = end.empty && end.caught_up;
+  const bool at_newest = end.records == 0 && end.caught_up;
+  seems_caught_up_ = end.caught_up && end.records < most_records && body.size() < 8 * mebibyte;
   if (end.closed || (at_newest && (to_ || shard_closed_))) {
     finish(to_.value_or(Place{.kind = Kind::finished}));
   } else if (at_newest) {

@@ -40,6 +40,9 @@ class ShardCursor {
   void fetch(int most_records, const std::function<void(const Row&)>& visit, Call& call);
 
   [[nodiscard]] bool done() const { return done_; }
+  /// The last page had room to spare and nothing behind it. A busy shard may never give the empty
+  /// page that is surer.
+  [[nodiscard]] bool seems_caught_up() const { return seems_caught_up_; }
   /// After the rows visited.
   [[nodiscard]] const Place& next() const { return next_; }
   /// When to fetch again, so as to leave the shard's five calls a second to others too.
@@ -47,7 +50,7 @@ class ShardCursor {
 
  private:
   struct PageEnd {
-    bool empty = true;
+    int records = 0;
     bool caught_up = false;
     bool closed = false;
   };
@@ -66,6 +69,7 @@ class ShardCursor {
   std::optional<Place> to_;
   std::string iterator_;
   bool done_ = false;
+  bool seems_caught_up_ = false;
   int pages_ = 0;
   std::chrono::steady_clock::time_point due_;
 };

@@ -147,7 +147,8 @@ def test_empty_pages_throttling_and_expired_iterators_lose_nothing(peer, client,
             case 2:
                 refused.add(iterator)
                 return aws_error("ExpiredIteratorException")
-        return pass_on(request | {"Limit": 70})
+        status, page = pass_on(request | {"Limit": 70})
+        return status, page | {"MillisBehindLatest": int(len(page["Records"]) == 70)}
 
     go_between.script["GetRecords"] = troubled
 
