@@ -44,6 +44,7 @@ target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undef
 target_link_libraries(engine PUBLIC settings arrow pthread
                       PRIVATE
                       aws-c-common
+                      aws-checksums
                       aws-cpp-sdk-core
                       crypto
                       curl

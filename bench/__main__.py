@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import kinesis_read, nats_read, newest, read, search, write
+from bench import kinesis_read, nats_read, newest, pulsar_read, read, search, write
 from bench.harness import Settings
 
 SUITES = {
@@ -12,6 +12,7 @@ SUITES = {
     "write": write.run,
     "kinesis": kinesis_read.run,
     "nats": nats_read.run,
+    "pulsar": pulsar_read.run,
 }
 
 

@@ -13,9 +13,12 @@ _COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-depend
 _SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts"))
 
 
-def class_path(*artifacts: str) -> str:
-    """Return a class path with each `group:artifact:version` and all that it needs."""
-    pom = _pom(artifacts)
+def class_path(*artifacts: str, versions_from: str | None = None) -> str:
+    """Return a class path with each `group:artifact:version` and all that it needs.
+
+    `versions_from` names a POM whose managed versions replace those that Maven would choose.
+    """
+    pom = _pom(artifacts, versions_from)
     jars = cache_folder() / "jars" / hashlib.sha256(pom.encode()).hexdigest()[:12]
     with locked(jars.with_suffix(".lock")):
         if not jars.exists():
@@ -24,14 +27,21 @@ def class_path(*artifacts: str) -> str:
     return f"{jars}/*"
 
 
-def _pom(artifacts: tuple[str, ...]) -> str:
+def _pom(artifacts: tuple[str, ...], versions_from: str | None) -> str:
     element = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
     dependencies = "".join(
         f"<dependency>{element.format(*artifact.split(':'))}</dependency>" for artifact in artifacts
     )
+    managed = ""
+    if versions_from:
+        managed = (
+            f"<dependencyManagement><dependencies><dependency>"
+            f"{element.format(*versions_from.split(':'))}<type>pom</type><scope>import</scope>"
+            f"</dependency></dependencies></dependencyManagement>"
+        )
     return (
         f"<project><modelVersion>4.0.0</modelVersion>{element.format('streammill', 'jars', 1)}"
-        f"<dependencies>{dependencies}</dependencies></project>"
+        f"{managed}<dependencies>{dependencies}</dependencies></project>"
     )
 
 

@@ -12,6 +12,7 @@ from servers.kinesis import Kinesis
 from servers.lock import locked
 from servers.moto import Moto
 from servers.nats import Nats
+from servers.pulsar import Pulsar
 from servers.server import Server, cache_folder
 
 SERVERS: dict[str, Callable[[Path], Server]] = {
@@ -19,6 +20,7 @@ SERVERS: dict[str, Callable[[Path], Server]] = {
     "kinesis": Kinesis,
     "moto": Moto,
     "nats": Nats,
+    "pulsar": Pulsar,
 }
 
 

@@ -21,6 +21,13 @@ Error foreign_position(std::string_view topic) {
               in_quotes(topic))};
 }
 
+Error live_members(std::string_view group) {
+  return {ErrorCode::group_in_use,
+          fmt("group {} has live members, and reading as it would take their messages. Stop "
+              "them, or choose another group_id.",
+              in_quotes(group))};
+}
+
 ConnectionFailure as_connection_failure(const HttpFailure& failure) {
   ConnectionStep step = ConnectionStep::connection;
   if (failure.stage() == HttpFailure::Stage::name_lookup) step = ConnectionStep::name_lookup;

@@ -17,6 +17,9 @@ Error no_such_topic(std::string_view topic, std::string_view address,
 /// The error for stored bytes that are no position of this broker's.
 Error foreign_position(std::string_view topic);
 
+/// The error for a group that others are reading as.
+Error live_members(std::string_view group);
+
 class HttpFailure;
 ConnectionFailure as_connection_failure(const HttpFailure& failure);
 

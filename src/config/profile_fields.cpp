@@ -74,11 +74,21 @@ constexpr auto kafka_fields = std::to_array<Field>({
 });
 
 constexpr auto pulsar_fields = std::to_array<Field>({
-    {.name = "service_url", .kind = url, .aliases = "url", .allowed = "pulsar pulsar+ssl"},
-    {.name = "admin_url", .kind = url, .allowed = "https http"},
+    {.name = "service_url",
+     .kind = url,
+     .aliases = "url broker_service_url",
+     .allowed = "pulsar pulsar+ssl"},
+    {.name = "admin_url", .kind = url, .aliases = "web_service_url", .allowed = "https http"},
     {.name = "namespace"},
+    {.name = "listener_name"},
     {.name = "token", .kind = secret},
     {.name = "ssl_ca_location", .kind = path, .aliases = "tls_trust_certs_file_path"},
+    {.name = "ssl_ca_pem"},
+    {.name = "ssl_certificate_location", .kind = path, .aliases = "tls_certificate_file_path"},
+    {.name = "ssl_certificate_pem"},
+    {.name = "ssl_key_location", .kind = path, .aliases = "tls_key_file_path"},
+    {.name = "ssl_key_pem", .kind = secret},
+    {.name = "ssl_key_password", .kind = secret},
 });
 
 constexpr auto nats_fields = std::to_array<Field>({

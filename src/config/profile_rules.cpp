@@ -117,6 +117,18 @@ void complete_kafka(Profile& profile, std::vector<std::string>& notes) {
   }
 }
 
+void complete_pulsar(const Profile& profile, std::vector<std::string>& notes) {
+  require(profile, "service_url", "Give it as pulsar://host:6650.");
+  complete_tls(profile, notes);
+  if (profile.get("service_url").starts_with("pulsar:") && has_any(profile, is_tls_field)) {
+    notes.emplace_back("messages travel without TLS while service_url begins pulsar://.");
+  }
+  if (profile.get("service_url").starts_with("pulsar+ssl:") && profile.has("token") &&
+      profile.get("admin_url").starts_with("http:")) {
+    notes.emplace_back("the token goes to admin_url without TLS. Give it as https://.");
+  }
+}
+
 }  // namespace
 
 void complete_profile(Profile& profile, std::vector<std::string>& notes) {
@@ -126,7 +138,7 @@ void complete_profile(Profile& profile, std::vector<std::string>& notes) {
       complete_kafka(profile, notes);
       break;
     case BrokerType::pulsar:
-      require(profile, "service_url", "Give it as pulsar://host:6650.");
+      complete_pulsar(profile, notes);
       break;
     case BrokerType::nats:
       require(profile, "servers", "List them as nats://host:4222.");

@@ -44,9 +44,11 @@ security_protocol: {2}  # PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL
 
 constexpr std::string_view pulsar_template = R"(type: pulsar
 service_url: pulsar://localhost:6650  # pulsar+ssl://host:6651 for TLS
-admin_url: http://localhost:8080
 # namespace: public/default
 # token: sm:PULSAR_TOKEN
+# ssl_ca_location: ca.pem  # for a private authority
+# To list groups and their lag:
+# admin_url: http://localhost:8080
 )";
 
 constexpr std::string_view nats_template = R"(type: nats

@@ -10,6 +10,7 @@
 #include "config/reference.h"
 #include "engine/kafka_access.h"
 #include "engine/nats_access.h"
+#include "engine/pulsar_access.h"
 #include "engine/resolver.h"
 
 namespace streammill {
@@ -52,11 +53,10 @@ std::unique_ptr<Broker> connect(const Profile& profile) {
         {.address = profile.address(),
          .access = [profile, home = home_folder()] { return nats_access(profile, home); }});
   }
-  if (!speaks_kafka(profile.type)) {
-    throw Error(ErrorCode::invalid_config,
-                fmt("this version of streammill cannot connect to {}, though it can save the "
-                    "profile. Only kafka and redpanda can be read and written.",
-                    name_of(profile.type)));
+  if (profile.type == BrokerType::pulsar) {
+    return make_pulsar_broker(
+        {.address = profile.address(),
+         .access = [profile, home = home_folder()] { return pulsar_access(profile, home); }});
   }
   const ProducerDefaults producer = profile.producer_defaults();
   return make_kafka_broker(

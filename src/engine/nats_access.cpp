@@ -45,21 +45,6 @@ void add_servers(const Profile& profile, Resolver& resolver, NatsAccess& access)
   access.secrets = {access.password, access.token};
 }
 
-PemBundle own_certificate(const Profile& profile, Resolver& resolver) {
-  PemBundle own;
-  for (const std::string_view field :
-       {"ssl_key_location", "ssl_key_pem", "ssl_certificate_location", "ssl_certificate_pem"}) {
-    if (!profile.has(field)) continue;
-    const PemBundle found = resolver.bundle(field, resolver.value("ssl_key_password"));
-    if (!found.certificates.empty()) own.certificates = found.certificates;
-    if (!found.private_key.empty()) own.private_key = found.private_key;
-  }
-  if (own.certificates.empty() == own.private_key.empty()) return own;
-  throw Error(ErrorCode::invalid_config,
-              "a client certificate needs its key, and the profile's files hold only one of the "
-              "two. Check ssl_certificate_location and ssl_key_location.");
-}
-
 std::string subject_part(Resolver& resolver, std::string_view field) {
   const std::string text = resolver.value(field);
   if (text.empty() || (nats::is_subject(text) && !nats::has_wildcard(text) && text.size() < 256)) {
@@ -87,9 +72,7 @@ NatsAccess nats_access(const Profile& profile, const std::filesystem::path& home
                         std::ranges::any_of(profile.fields, [](const auto& field) {
                           return field.first.starts_with("ssl_");
                         });
-  access.tls = {.authorities = resolver.authorities(profile.has("ssl_ca_pem") ? "ssl_ca_pem"
-                                                                              : "ssl_ca_location"),
-                .client = own_certificate(profile, resolver)};
+  access.tls = resolver.tls();
   access.inbox_prefix =
       profile.has("inbox_prefix") ? subject_part(resolver, "inbox_prefix") : "_INBOX";
   access.domain = subject_part(resolver, "jetstream_domain");

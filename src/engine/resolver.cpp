@@ -48,6 +48,25 @@ std::string Resolver::authorities(std::string_view field, const std::string& pas
               fmt("{} holds a key but no certificate. Check which file is which.", field));
 }
 
+TlsOptions Resolver::tls() {
+  PemBundle own;
+  for (const std::string_view field :
+       {"ssl_key_location", "ssl_key_pem", "ssl_certificate_location", "ssl_certificate_pem"}) {
+    if (!profile_->has(field)) continue;
+    const PemBundle found = bundle(field, value("ssl_key_password"));
+    if (!found.certificates.empty()) own.certificates = found.certificates;
+    if (!found.private_key.empty()) own.private_key = found.private_key;
+  }
+  if (own.certificates.empty() != own.private_key.empty()) {
+    throw Error(ErrorCode::invalid_config,
+                "a client certificate needs its key, and the profile's files hold only one of the "
+                "two. Check ssl_certificate_location and ssl_key_location.");
+  }
+  return {
+      .authorities = authorities(profile_->has("ssl_ca_pem") ? "ssl_ca_pem" : "ssl_ca_location"),
+      .client = own};
+}
+
 AwsIdentity Resolver::aws_identity() {
   return {.region = value("region"),
           .access_key_id = value("aws_access_key_id"),

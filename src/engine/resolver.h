@@ -8,6 +8,7 @@
 #include "config/profile.h"
 #include "net/aws.h"
 #include "net/certificates.h"
+#include "net/http.h"
 
 namespace streammill {
 
@@ -30,6 +31,9 @@ class Resolver {
 
   /// The certificates of such a field, of which there must be some. "" if it is not set.
   std::string authorities(std::string_view field, const std::string& password = "");
+
+  /// From the `ssl_ca_*`, `ssl_certificate_*` and `ssl_key_*` fields.
+  TlsOptions tls();
 
   /// From `region` and the `aws_*` fields.
   AwsIdentity aws_identity();

@@ -9,6 +9,7 @@
 #include "broker/kafka/errors.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/offsets.h"
+#include "broker/lookups.h"
 
 namespace streammill::kafka {
 namespace {
@@ -23,19 +24,12 @@ struct Membership {
 
 std::string using_group(const std::string& group) { return "use group " + in_quotes(group); }
 
-Error in_use(const std::string& group) {
-  return {ErrorCode::group_in_use,
-          fmt("group {} has live members, and reading as it would take their messages. Stop "
-              "them, or choose another group_id.",
-              in_quotes(group))};
-}
-
 /// Whether the reply was free of errors. Throws unless another try may do better.
 bool succeeded(rd_kafka_resp_err_t code, const std::string& group, Wait& wait) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
   if (code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||
       code == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS) {
-    throw in_use(group);
+    throw live_members(group);
   }
   if (!is_transient(code) && code != RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT) {
     throw request_error(code, using_group(group));
@@ -150,7 +144,7 @@ class KafkaGroups final : public Groups {
     const ConnectionPool::Lease connection = pool_->acquire();
     // A wrong address or topic shows sooner this way than by waiting for a coordinator.
     describe_topic(*connection, topic, call);
-    if (describe_group(*connection, group, call).members > 0) throw in_use(group);
+    if (describe_group(*connection, group, call).members > 0) throw live_members(group);
     Positions positions;
     for (const auto& [partition, offset] : CommittedLookup(*connection, group).await(topic, call)) {
       positions[partition] = to_position(offset);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "broker/lookups.h"
 #include "broker/nats/acknowledge.h"
 #include "broker/nats/consumers.h"
 #include "broker/nats/subjects.h"
@@ -58,10 +59,7 @@ void check_name(const std::string& group) {
 
 void check_usable(const std::string& group, const Document& info, const StoredTopic& topic) {
   if (members_of(info) > 0) {
-    throw Error(ErrorCode::group_in_use,
-                fmt("group {} has live members, and reading as it would take their messages. Stop "
-                    "them, or choose another group_id.",
-                    in_quotes(group)));
+    throw live_members(group);
   }
   const std::vector<std::string> filters = filters_of(info);
   const std::vector<std::string> wanted{topic.filter.empty() ? ">" : topic.filter};

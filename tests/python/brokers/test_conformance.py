@@ -414,6 +414,7 @@ def test_a_restart_gives_a_whole_result_or_an_error(request, provider):
     client, topic, count = connect(peer), peer.create(), 24_000
     peer.send(topic, numbered(range(count), padding="x" * 2500))
     quiet = peer.create()
+    peer.send(quiet, numbered([0]))
     follower = client.follow(quiet)
     stream = client.scan(topic, schema=pa.schema({"n": pa.int64()}))
     seen = stream.read_next_batch()["n"].to_pylist()

@@ -9,8 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pulsar
 import pyarrow.parquet as pq
 import pytest
+
+from support.peer import numbered
 
 # A machine's first run fetches two Pythons, and compiles the module for 3.11.
 pytestmark = pytest.mark.timeout(1200)
@@ -155,6 +158,15 @@ def test_the_command_writes_parquet(installed, orders, command, tmp_path):
         arguments = ["read", *orders, "--offset", "earliest", "--output", "parquet"]
         assert installed.run(*command, *arguments, stdout=file).returncode == 0
     assert pq.read_table(file.name, columns=["id", "customer"]).to_pylist() == ORDERS
+
+
+def test_it_reads_pulsar(from_wheel, pulsar_peer):
+    topic = pulsar_peer.create()
+    pulsar_peer.send(topic, numbered(range(3)), compression_type=pulsar.CompressionType.ZSTD)
+
+    done = from_wheel.run("streammill", "read", pulsar_peer.url, topic, "--output", "jsonl")
+
+    assert [json.loads(line)["n"] for line in done.stdout.splitlines()] == [2, 1, 0]
 
 
 def test_the_launcher_leaves_no_signal_ignored_that_python_ignores(tmp_path):
