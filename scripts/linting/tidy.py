@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -44,7 +45,11 @@ class Tidy:
 
     def _covering(self, files: Iterable[Path]) -> list[Unit]:
         """Return each source's unit, and for a header one unit that includes it."""
-        known = self._units()
+        files = set(files)
+        known = self._units(files | {file.with_suffix(".cpp") for file in files})
+        # Scanning every source takes many seconds, so it is for headers that these do not reach.
+        if files.difference(*(unit.inputs for unit in known)):
+            known = self._units()
         chosen: list[Unit] = []
         for file in sorted(files, key=lambda file: (file.suffix == ".h", file)):
             if not any(file in unit.inputs for unit in chosen):
@@ -52,15 +57,18 @@ class Tidy:
                 chosen.append(min(users, key=lambda u: (u.source.stem != file.stem, u.source)))
         return chosen
 
-    def _units(self) -> list[Unit]:
-        database = self._build / "compile_commands.json"
-        commands = {entry["file"]: entry["command"] for entry in json.loads(database.read_text())}
-        # A source that does not preprocess is left out here, and clang-tidy then says why.
-        scan = subprocess.run(
-            ["clang-scan-deps", "-format=experimental-full", f"-compilation-database={database}"],
-            capture_output=True,
-            check=False,
-        )
+    def _units(self, sources: set[Path] | None = None) -> list[Unit]:
+        entries = json.loads((self._build / "compile_commands.json").read_text())
+        entries = [each for each in entries if sources is None or Path(each["file"]) in sources]
+        if not entries:
+            return []
+        commands = {entry["file"]: entry["command"] for entry in entries}
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as database:
+            json.dump(entries, database)
+            database.flush()
+            options = ["-format=experimental-full", f"-compilation-database={database.name}"]
+            # A source that does not preprocess is left out here, and clang-tidy then says why.
+            scan = subprocess.run(["clang-scan-deps", *options], capture_output=True, check=False)
         return [
             Unit(
                 Path(job["input-file"]),
