@@ -46,6 +46,7 @@ void bind_errors();
 void bind_follow(nb::module_& module, nb::class_<Client>& client);
 void bind_read(nb::module_& module, nb::class_<Client>& client);
 void bind_objects(nb::module_& module);
+void bind_schemas(nb::module_& module);
 void bind_write(nb::class_<Client>& client);
 
 }  // namespace streammill::python

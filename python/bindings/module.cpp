@@ -33,6 +33,7 @@ void bind(nb::module_& module) {
         return run_blocking(timeout, [&](Call& call) { return self.describe(topic, call).dump(); });
       },
       nb::arg("topic"), nb::arg("timeout").none());
+  bind_schemas(module);
   bind_read(module, client);
   bind_follow(module, client);
   bind_objects(module);

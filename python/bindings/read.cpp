@@ -1,5 +1,3 @@
-#include <arrow/c/abi.h>
-#include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <nanobind/stl/optional.h>
@@ -15,7 +13,6 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "bindings.h"
-#include "schema/declared.h"
 
 namespace streammill::python {
 namespace {
@@ -60,9 +57,8 @@ void set_group(ReadOptions& options, const Text& id, const std::string& on_gap) 
   options.group = GroupOptions::parse(id, on_gap);
 }
 
-void set_schema(ReadOptions& options, const nb::capsule& capsule) {
-  auto* exported = static_cast<ArrowSchema*>(capsule.data("arrow_schema"));
-  options.decode.declared = DeclaredSchema::from_arrow(*unwrap(arrow::ImportSchema(exported)));
+void set_schemas(ReadOptions& options, const GivenSchema& schema, const GivenSchema& key_schema) {
+  options.decode.set_schemas(schema, key_schema);
 }
 
 Result to_python(ReadResult result) {
@@ -126,7 +122,7 @@ void bind_read(nb::module_& module, nb::class_<Client>& client) {
            nb::arg("columns").none(), nb::arg("where").none(), nb::arg("format"),
            nb::arg("key_format"), nb::arg("max_memory").none())
       .def("set_group", set_group, nb::arg("id").none(), nb::arg("on_gap"))
-      .def("set_schema", set_schema);
+      .def("set_schemas", set_schemas);
   nb::class_<GroupCommit>(module, "GroupCommit").def_ro("group", &GroupCommit::group);
   nb::class_<BatchStream>(module, "BatchStream")
       .def("no_rows", no_rows)

@@ -57,10 +57,12 @@ std::shared_ptr<arrow::Table> take_table(ArrowArrayStream* stream, Call& call) {
 std::pair<std::string, std::string> write(Client& client, const nb::capsule& rows,
                                           const std::string& topic,
                                           const std::optional<std::string>& key, bool keep_metadata,
+                                          const SchemaChoices& schemas,
                                           std::optional<double> timeout, nb::handle show_progress) {
   auto* stream = static_cast<ArrowArrayStream*>(rows.data("arrow_array_stream"));
   const WriteOptions options{.topic = topic,
                              .encode = {.key = key, .keep_metadata = keep_metadata},
+                             .schemas = schemas,
                              .on_progress = progress_callback(show_progress)};
   try {
     const WriteResult result = run_blocking(timeout, [&](Call& call) {
@@ -93,7 +95,8 @@ std::string create_topic(Client& client, const std::string& topic, std::optional
 
 void bind_write(nb::class_<Client>& client) {
   client.def("write", write, nb::arg("rows"), nb::arg("topic"), nb::arg("key").none(),
-             nb::arg("keep_metadata"), nb::arg("timeout").none(), nb::arg("show_progress").none());
+             nb::arg("keep_metadata"), nb::arg("schemas"), nb::arg("timeout").none(),
+             nb::arg("show_progress").none());
   client.def("create_topic", create_topic, nb::arg("topic"), nb::arg("partitions").none(),
              nb::arg("replication_factor").none(), nb::arg("retention_ms").none(),
              nb::arg("timeout").none());

@@ -2,8 +2,10 @@
 
 import datetime as dt
 import difflib
+import json
 import numbers
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from types import UnionType
 from typing import Any, Literal, NoReturn, TypeAlias, TypedDict
@@ -18,7 +20,9 @@ Offset: TypeAlias = (
 Partitions: TypeAlias = int | str | Iterable[int | str]
 Time: TypeAlias = str | int | dt.datetime | dt.date | dt.timedelta
 Seconds: TypeAlias = float | dt.timedelta
-Format: TypeAlias = Literal["auto", "json", "text", "bytes"]
+Format: TypeAlias = Literal["auto", "json", "avro", "protobuf", "text", "bytes"]
+# Text, a file, the JSON as Python has it, an Arrow schema, or a generated Protobuf class.
+Schema: TypeAlias = object
 
 
 class Selection(TypedDict, total=False):
@@ -32,6 +36,10 @@ class Selection(TypedDict, total=False):
     where: str | None
     format: Format
     key_format: Format
+    schema: Schema | None
+    key_schema: Schema | None
+    message: str | None
+    key_message: str | None
     max_memory: int | str | None
     timeout: Seconds | None
     progress: bool | None
@@ -140,12 +148,52 @@ def _size(value: object) -> str | None:
     return str(integer("max_memory", value, "a number of bytes or a string such as '4GB'"))
 
 
+def _descriptor_set(file: Any) -> bytes:
+    """A generated class's file, after all that it imports."""
+    from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+    files = FileDescriptorSet()
+
+    def add(each: Any) -> None:
+        if all(known.name != each.name for known in files.file):
+            for dependency in each.dependencies:
+                add(dependency)
+            files.file.add().ParseFromString(each.serialized_pb)
+
+    add(file)
+    return bytes(files.SerializeToString())
+
+
+def given_schema(prefix: str, value: Any, message: str | None) -> _core.GivenSchema:
+    """From the keywords `schema` and `message`, each after `prefix`."""
+    name, form = f"{prefix}schema", _core.SchemaForm
+    chosen = optional_text(f"{prefix}message", message) or ""
+    if value is None:
+        return _core.GivenSchema(form.none, b"", chosen)
+    if isinstance(value, str):
+        return _core.GivenSchema(form.text_or_file, text(name, value).encode(), chosen)
+    if isinstance(value, os.PathLike):
+        return _core.GivenSchema(form.file, os.fsencode(value), chosen)
+    if isinstance(value, bytes):
+        return _core.GivenSchema(form.content, value, chosen)
+    if hasattr(value, "__arrow_c_schema__"):
+        return _core.GivenSchema(form.columns, value.__arrow_c_schema__(), chosen)
+    if hasattr(kind := getattr(value, "DESCRIPTOR", None), "full_name") and kind is not None:
+        return _core.GivenSchema(form.content, _descriptor_set(kind.file), chosen or kind.full_name)
+    if isinstance(value, dict | list):
+        try:
+            return _core.GivenSchema(form.content, json.dumps(value).encode(), chosen)
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"{name} is not JSON ({error}). Give plain values.") from None
+    refuse(name, value, "text, a file, a dict, an Arrow schema or a Protobuf class")
+
+
 def read_options(topic: str, limit: int | None, selection: Selection) -> _core.ReadOptions:
     for name in selection.keys() - Selection.__optional_keys__:
         near = difflib.get_close_matches(name, Selection.__optional_keys__, 1)
         remedy = f"Did you mean {near[0]}?" if near else "See help() for those that it has."
         raise ArgumentError(f"this call has no keyword {name}. {remedy}")
-    return _core.ReadOptions(
+    options = _core.ReadOptions(
         topic=text("topic", topic),
         limit=None if limit is None else integer("limit", limit, "a whole number or None"),
         offset=_offset(selection.get("offset", "latest")),
@@ -158,3 +206,8 @@ def read_options(topic: str, limit: int | None, selection: Selection) -> _core.R
         key_format=text("key_format", selection.get("key_format", "auto")),
         max_memory=_size(selection.get("max_memory")),
     )
+    options.set_schemas(
+        given_schema("", selection.get("schema"), selection.get("message")),
+        given_schema("key_", selection.get("key_schema"), selection.get("key_message")),
+    )
+    return options

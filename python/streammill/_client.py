@@ -5,10 +5,18 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from typing import Any, Required, Self, TypedDict
+from typing import Any, Literal, Required, Self, TypedDict
 
 from streammill import _core
-from streammill._arguments import Seconds, integer, optional_text, seconds, text
+from streammill._arguments import (
+    Schema,
+    Seconds,
+    given_schema,
+    integer,
+    optional_text,
+    seconds,
+    text,
+)
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
 from streammill._reading import Reading
@@ -97,12 +105,20 @@ class StreamClient(Reading):
         topic: str,
         key: str | None = None,
         *,
+        format: Literal["auto", "json", "avro", "protobuf"] | None = None,
+        schema: Schema | None = None,
+        key_schema: Schema | None = None,
+        message: str | None = None,
+        key_message: str | None = None,
+        subject: str | None = None,
+        register: bool = False,
+        use_registry: bool = True,
         keep_metadata: bool = False,
         json_columns: str | Iterable[str] = (),
         timeout: Seconds | None = None,
         progress: bool | None = None,
     ) -> WriteResult:
-        """Send each row as a JSON message, and return once the broker has acknowledged them all.
+        """Send each row as a message, and return once the broker has acknowledged them all.
 
         Every row is checked before the first is sent. The ``_sm_*`` columns are left out of the
         messages. The topic must exist, unless the profile sets ``auto_create_on_write``.
@@ -117,6 +133,20 @@ class StreamClient(Reading):
         key
             The column that holds each message's key. It stays in the message too. Equal keys go
             to the partition that a Java client would pick, in the frame's order.
+        format
+            "avro", "protobuf" and "json" use the latest schema of the topic's subject in the
+            profile's registry, and "auto" does so whatever its format. Without a format the values
+            are plain JSON, which is refused if there is such a schema. Keys use their subject's.
+        schema, key_schema, message, key_message
+            As in `read`. With a registry, each must be a version of its subject, or be registered.
+            From an Arrow schema, one is derived.
+        subject
+            The values' subject, if it is not ``<topic>-value``.
+        register
+            Register a schema that is new, once every row is found to fit. If there is none, and
+            no subject either, derive it from the frame.
+        use_registry
+            False neither asks the registry nor frames the messages.
         keep_metadata
             For copying a topic: restore the keys, headers, timestamps, tombstones and undecoded
             values of rows that were read, and send each partition's rows oldest first.
@@ -138,14 +168,23 @@ class StreamClient(Reading):
         --------
         >>> client.write(df, "processed-orders", key="order_id")
         {'messages_written': 500, 'topic': 'processed-orders', 'duration_ms': 21}
+        >>> client.write(df, "orders", format="avro", register=True)
         """
         topic = text("topic", topic)
         key = optional_text("key", key)
         names = [json_columns] if isinstance(json_columns, str) else json_columns
-        rows = to_stream(df, [text("a column", name) for name in names])
+        schemas = _core.SchemaChoices(
+            optional_text("format", format),
+            given_schema("", schema, message),
+            given_schema("key_", key_schema, key_message),
+            optional_text("subject", subject),
+            bool(register),
+            bool(use_registry),
+        )
+        rows = to_stream(df, [text("a column", name) for name in names], keep_types=bool(register))
         with progress_line(f"Writing {topic}", progress) as show:
             document, warning = self._engine.write(
-                rows, topic, key, bool(keep_metadata), seconds(timeout), show
+                rows, topic, key, bool(keep_metadata), schemas, seconds(timeout), show
             )
         if warning:
             warn(warning)

@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Callable
 from typing import Literal
 
@@ -25,6 +26,27 @@ class ArrowStream:
     def marks(self) -> list[list[str]]: ...
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
+class SchemaForm(enum.Enum):
+    none = ...
+    text_or_file = ...
+    content = ...
+    file = ...
+    columns = ...
+
+class GivenSchema:
+    def __init__(self, form: SchemaForm, content: object, message: str, /) -> None: ...
+
+class SchemaChoices:
+    def __init__(
+        self,
+        format: str | None,
+        schema: GivenSchema,
+        key_schema: GivenSchema,
+        subject: str | None,
+        may_register: bool,
+        use_registry: bool,
+    ) -> None: ...
+
 class ReadOptions:
     def __init__(
         self,
@@ -41,7 +63,7 @@ class ReadOptions:
         max_memory: str | None,
     ) -> None: ...
     def set_group(self, group_id: str | None, on_gap: str, /) -> None: ...
-    def set_schema(self, capsule: object, /) -> None: ...
+    def set_schemas(self, schema: GivenSchema, key_schema: GivenSchema, /) -> None: ...
 
 class GroupCommit:
     @property
@@ -76,6 +98,7 @@ class Client:
         topic: str,
         key: str | None,
         keep_metadata: bool,
+        schemas: SchemaChoices,
         timeout: float | None,
         show_progress: Callable[[str], None] | None,
     ) -> tuple[str, str]: ...

@@ -22,12 +22,13 @@ from streammill.errors import ArgumentError
 _UNIFORM = {"string", "bytes", "integer", "floating", "boolean", "empty", "time"}
 
 
-def from_pandas(frame: pd.DataFrame) -> pa.Table:
+def from_pandas(frame: pd.DataFrame, keep_types: bool) -> pa.Table:
+    """With `keep_types`, objects that are all decimals or all dates get Arrow's type for them."""
     columns = [*_index_columns(frame), *frame.items()]
     fields, arrays = [], []
     for label, column in columns:
         name = "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
-        field, array = _to_arrow(name, column)
+        field, array = _to_arrow(name, column, keep_types)
         fields.append(field)
         arrays.append(array)
     if not arrays and len(frame):
@@ -53,9 +54,9 @@ def _index_columns(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
     return columns
 
 
-def _to_arrow(name: str, column: Any) -> tuple[Any, Any]:
+def _to_arrow(name: str, column: Any, keep_types: bool) -> tuple[Any, Any]:
     """A field and its values."""
-    if _converts_faithfully(column):
+    if _converts_faithfully(column) or (keep_types and _is_of_one_class(column)):
         # What fails, such as an integer beyond 64 bits, is spelled or refused below.
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
             array = pa.array(column, from_pandas=True)
@@ -69,6 +70,10 @@ def _converts_faithfully(column: Any) -> bool:
     if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
         return False
     return bool(values.dtype != object or pd.api.types.infer_dtype(values) in _UNIFORM)
+
+
+def _is_of_one_class(column: Any) -> bool:
+    return set(map(type, column.dropna())) in ({decimal.Decimal}, {dt.date})
 
 
 def _simplify(value: Any) -> Any:

@@ -8,7 +8,7 @@ from streammill._marks import JSON_TEXT, recall, with_marks
 from streammill.errors import ArgumentError
 
 
-def to_stream(frame: Any, json_columns: list[str]) -> object:
+def to_stream(frame: Any, json_columns: list[str], keep_types: bool) -> object:
     """Return an Arrow PyCapsule stream. Loads neither pandas nor Polars itself."""
     marks = []
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
@@ -18,7 +18,7 @@ def to_stream(frame: Any, json_columns: list[str]) -> object:
         # A column that is no longer Arrow-backed has been replaced since it was read.
         kept = {name for name, kind in frame.dtypes.items() if isinstance(kind, pandas.ArrowDtype)}
         marks = [mark for mark in recall(frame) if mark[1] in kept]
-        frame = from_pandas(frame)
+        frame = from_pandas(frame, keep_types)
     elif polars is not None and isinstance(frame, polars.DataFrame | polars.LazyFrame):
         marks = recall(frame)
         frame = _from_polars(frame, polars)

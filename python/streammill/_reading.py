@@ -11,12 +11,12 @@ from streammill._arguments import (
     Format,
     Offset,
     Partitions,
+    Schema,
     Seconds,
     Selection,
     Time,
     optional_text,
     read_options,
-    refuse,
     seconds,
     text,
 )
@@ -91,6 +91,10 @@ class Reading:
         on_gap: OnGap = "fail",
         format: Format = "auto",
         key_format: Format = "auto",
+        schema: Schema | None = None,
+        key_schema: Schema | None = None,
+        message: str | None = None,
+        key_message: str | None = None,
         frame: FrameKind = "pandas",
         timeout: Seconds | None = None,
         max_memory: int | str | None = None,
@@ -128,8 +132,15 @@ class Reading:
         on_gap
             "skip" lets a group that retention has passed go on from the earliest message.
         format, key_format
-            "auto" and "json" make a column of each field of a JSON object. "text" and "bytes"
-            leave the value whole in ``_sm_value``. Keys are text, unless "bytes" is asked for.
+            "auto" decodes messages that name a schema in the profile's registry, and takes other
+            values for JSON objects and other keys for text. "json", "avro" and "protobuf" insist
+            on one. "text" and "bytes" leave the value whole in ``_sm_value``.
+        schema, key_schema
+            For messages that no registry accounts for: an Avro schema, a JSON Schema or a .proto,
+            as text, a file or a dict, or a generated Protobuf class. An Arrow schema fixes the
+            payload's columns and types instead. A key that is a record shows as JSON text.
+        message, key_message
+            Which message of a .proto. By default, the one that holds the others.
         frame
             "pandas" (Arrow-backed columns), "polars" or "arrow".
         timeout
@@ -144,6 +155,8 @@ class Reading:
         ------
         IncompleteReadError
             The read began but could not reach its end. ``partial`` has what arrived.
+        RegistryError
+            The schema registry is needed, and cannot be reached or refuses.
 
         Warns
         -----
@@ -164,6 +177,10 @@ class Reading:
             where=where,
             format=format,
             key_format=key_format,
+            schema=schema,
+            key_schema=key_schema,
+            message=message,
+            key_message=key_message,
             max_memory=max_memory,
             timeout=timeout,
             progress=progress,
@@ -235,8 +252,6 @@ class Reading:
         self,
         topic: str,
         limit: int | None = None,
-        *,
-        schema: pa.Schema | None = None,
         **selection: Unpack[Selection],
     ) -> pa.RecordBatchReader:
         """Return a topic as a stream of Arrow batches, oldest first, in bounded memory.
@@ -244,11 +259,8 @@ class Reading:
         The keywords are those of `read`, but `offset` is "earliest" unless given, and `timeout` is
         for each batch. Any warning comes after the last batch.
 
-        Parameters
-        ----------
-        schema
-            The payload's columns and types. A message that does not fit keeps its row, with
-            ``_sm_error``. Without a schema, the messages are first read once to find the types.
+        The messages are first read once to find their types, unless `schema` settles them: an
+        Arrow schema does, and so does one of Avro or Protobuf where there is no registry.
 
         Examples
         --------
@@ -257,10 +269,6 @@ class Reading:
         """
         selection.setdefault("offset", "earliest")
         options = read_options(topic, limit, selection)
-        if schema is not None:
-            if not hasattr(schema, "__arrow_c_schema__"):
-                refuse("schema", schema, "an Arrow schema, as pyarrow.schema() makes")
-            options.set_schema(schema.__arrow_c_schema__())
         with progress_line(f"Finding the types of {topic}", selection.get("progress")) as show:
             return to_reader(self._engine.scan(options, seconds(selection.get("timeout")), show))
 

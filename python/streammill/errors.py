@@ -16,6 +16,14 @@ class QueryError(ArgumentError):
     """SQL, or a ``where`` condition, does not parse or failed on a value."""
 
 
+class SchemaError(ArgumentError):
+    """A schema cannot be read or used, or the registry finds it invalid or incompatible."""
+
+
+class RegistryError(StreammillError):
+    """The schema registry cannot be reached, refuses, or is no registry."""
+
+
 class ConfigError(StreammillError):
     """A profile, a secret or the home folder cannot be used."""
 
@@ -111,6 +119,8 @@ _BY_CODE: dict[str, type[StreammillError]] = {
     "offset_out_of_range": OffsetError,
     "group_in_use": GroupInUseError,
     "invalid_query": QueryError,
+    "invalid_schema": SchemaError,
+    "registry": RegistryError,
     "timeout": BrokerTimeoutError,
     "incomplete_read": IncompleteReadError,
     "incomplete_write": IncompleteWriteError,

@@ -2,13 +2,14 @@
 
 import hashlib
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
 from servers.lock import locked
 from servers.server import cache_folder, output_of
 
-_COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 # The environment's JDK brings its own authorities, which lack any that this machine has added.
 _SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts"))
 
@@ -25,6 +26,20 @@ def class_path(*artifacts: str, versions_from: str | None = None) -> str:
             print(f"Fetching {artifacts[0]} (once)", file=sys.stderr)
             _fetch(pom, jars)
     return f"{jars}/*"
+
+
+def unpacked(archive: str) -> Path:
+    """Return a folder with the contents of `group:artifact:version:tar.gz:classifier`."""
+    folder = cache_folder() / "jars" / hashlib.sha256(archive.encode()).hexdigest()[:12]
+    with locked(folder.with_suffix(".lock")):
+        if not folder.exists():
+            print(f"Fetching {archive} (once)", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                _maven(_pom((), None), scratch, f"{_PLUGIN}:copy", f"-Dartifact={archive}")
+                with tarfile.open(next(Path(scratch, "jars").iterdir())) as files:
+                    files.extractall(Path(scratch, "contents"), filter="data")
+                Path(scratch, "contents").rename(folder)
+    return folder
 
 
 def _pom(artifacts: tuple[str, ...], versions_from: str | None) -> str:
@@ -46,10 +61,14 @@ def _pom(artifacts: tuple[str, ...], versions_from: str | None) -> str:
 
 
 def _fetch(pom: str, jars: Path) -> None:
-    trust = [f"-Djavax.net.ssl.trustStore={s}" for s in _SYSTEM_TRUST_STORES if s.exists()][:1]
     with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:
-        Path(scratch, "pom.xml").write_text(pom)
-        maven = ["mvn", "--quiet", "--batch-mode", "--file", f"{scratch}/pom.xml", *trust]
-        copy = [_COPY_GOAL, "-DoutputDirectory=jars", "-DincludeScope=runtime"]
-        output_of("fetching jars", [*maven, *copy])
+        _maven(pom, scratch, f"{_PLUGIN}:copy-dependencies", "-DincludeScope=runtime")
         Path(scratch, "jars").rename(jars)
+
+
+def _maven(pom: str, scratch: str, *arguments: str) -> None:
+    """Run a goal that copies files into `scratch`/jars."""
+    trust = [f"-Djavax.net.ssl.trustStore={s}" for s in _SYSTEM_TRUST_STORES if s.exists()][:1]
+    Path(scratch, "pom.xml").write_text(pom)
+    maven = ["mvn", "--quiet", "--batch-mode", "--file", f"{scratch}/pom.xml", *trust]
+    output_of("fetching jars", [*maven, *arguments, f"-DoutputDirectory={scratch}/jars"])

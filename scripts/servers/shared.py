@@ -13,6 +13,7 @@ from servers.lock import locked
 from servers.moto import Moto
 from servers.nats import Nats
 from servers.pulsar import Pulsar
+from servers.registry import Registry
 from servers.server import Server, cache_folder
 
 SERVERS: dict[str, Callable[[Path], Server]] = {
@@ -21,6 +22,7 @@ SERVERS: dict[str, Callable[[Path], Server]] = {
     "moto": Moto,
     "nats": Nats,
     "pulsar": Pulsar,
+    "registry": Registry,
 }
 
 

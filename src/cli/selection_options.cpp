@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "cli/schema_options.h"
 
 namespace streammill::cli {
 namespace {
@@ -56,12 +57,16 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
        {.name = "--where",
         .value = "SQL",
         .help = "Only the messages that meet a condition, as in \"amount > 100\""},
-       {.name = "--format", .value = "FORMAT", .help = "Of values: auto, json, text or bytes"},
-       {.name = "--key-format", .value = "FORMAT", .help = "Of keys: auto, json, text or bytes"},
-       {.name = "--max-memory",
-        .value = "SIZE",
-        .help = "Refuse to hold more, as in 4GB. Default: half of the machine's"},
-       timeout_option()});
+       {.name = "--format",
+        .value = "FORMAT",
+        .help = "Of values: auto, json, avro, protobuf, text or bytes"},
+       {.name = "--key-format", .value = "FORMAT", .help = "The same for keys"}});
+  options = with_schema_options(std::move(options));
+  options.insert(options.end(),
+                 {{.name = "--max-memory",
+                   .value = "SIZE",
+                   .help = "Refuse to hold more, as in 4GB. Default: half of the machine's"},
+                  timeout_option()});
   return options;
 }
 
@@ -89,6 +94,8 @@ ReadOptions read_options_from(const Invocation& invocation) {
       .decode = {.format = format("--format"), .key_format = format("--key-format")},
       .max_memory_bytes = parsed(invocation, "--max-memory", parse_bytes)};
   if (invocation.has("--columns")) options.decode.columns = invocation.items("--columns");
+  options.decode.set_schemas(schema_from(invocation, Role::value),
+                             schema_from(invocation, Role::key));
   return options;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/input/input.h"
 #include "cli/output/output.h"
 #include "cli/progress_line.h"
+#include "cli/schema_options.h"
 #include "engine/client.h"
 
 namespace streammill::cli {
@@ -48,6 +49,16 @@ Input input_from(const Invocation& invocation) {
   }
 }
 
+SchemaChoices schemas_from(const Invocation& invocation) {
+  const auto format = invocation.value("--format");
+  return {.format = format ? std::optional(parse_format(*format, "--format")) : std::nullopt,
+          .schema = schema_from(invocation, Role::value),
+          .key_schema = schema_from(invocation, Role::key),
+          .subject = invocation.value("--subject"),
+          .may_register = invocation.has("--register"),
+          .use_registry = !invocation.has("--no-registry")};
+}
+
 RowNames names_of_rows(const Input& input) {
   if (input.lines.empty()) return {.number = [](std::int64_t row) { return row + 1; }};
   return {.noun = "line", .number = [&input](std::int64_t row) {
@@ -71,6 +82,7 @@ WriteResult send(Client& client, const Input& input, const Invocation& invocatio
     return client.write(*input.table,
                         {.topic = invocation.argument("TOPIC"),
                          .encode = input.encode,
+                         .schemas = schemas_from(invocation),
                          .row_names = names,
                          .on_progress = progress.callback()},
                         call);
@@ -105,12 +117,13 @@ int run(const Invocation& invocation) {
 Command write_command() {
   return {
       .name = "write",
-      .summary = "Send each row of a file as a JSON message",
+      .summary = "Send each row of a file as a message",
       .details =
           "Takes JSON Lines, a JSON array, CSV or Parquet. The whole file is checked before "
           "anything is sent, and the command ends once the broker has acknowledged it all.",
       .examples =
           {"streammill write kafka://localhost:9092 orders orders.csv --key order_id",
+           "streammill write prod orders orders.parquet --format avro --register",
            R"(echo '{"id": 1}' | streammill write prod orders)",
            "streammill read prod orders -n all | streammill write dev orders --keep-metadata"},
       .positionals = {profile_positional(),
@@ -118,22 +131,31 @@ Command write_command() {
                       {.name = "FILE",
                        .help = "Standard input if - or left out",
                        .required = false}},
-      .options = {{.name = "--key", .value = "COLUMN", .help = "Take each message's key from it"},
-                  {.name = "--keep-metadata",
-                   .help = "Restore the keys, headers, timestamps and tombstones of rows that "
-                           "were read, to copy a topic"},
-                  {.name = "--input",
-                   .value = "FORMAT",
-                   .help = "jsonl, json, csv or parquet. Default: by the name and the content"},
-                  {.name = "--text",
-                   .value = "A,B",
-                   .help = "CSV columns that stay text even if they look like numbers",
-                   .repeatable = true},
-                  {.name = "--delimiter", .value = "CHAR", .help = "Between CSV cells, or tab"},
-                  {.name = "--decimal", .value = "CHAR", .help = "Before a CSV number's decimals"},
-                  {.name = "--header-line", .value = "N", .help = "The line with the CSV header"},
-                  timeout_option(),
-                  output_format_option()},
+      .options = with_schema_options(
+          {{.name = "--key", .value = "COLUMN", .help = "Take each message's key from it"},
+           {.name = "--keep-metadata",
+            .help = "Restore the keys, headers, timestamps and tombstones of rows that "
+                    "were read, to copy a topic"},
+           {.name = "--input",
+            .value = "FORMAT",
+            .help = "jsonl, json, csv or parquet. Default: by the name and the content"},
+           {.name = "--text",
+            .value = "A,B",
+            .help = "CSV columns that stay text even if they look like numbers",
+            .repeatable = true},
+           {.name = "--delimiter", .value = "CHAR", .help = "Between CSV cells, or tab"},
+           {.name = "--decimal", .value = "CHAR", .help = "Before a CSV number's decimals"},
+           {.name = "--header-line", .value = "N", .help = "The line with the CSV header"},
+           timeout_option(),
+           output_format_option(),
+           {.name = "--format",
+            .value = "FORMAT",
+            .help = "Of messages: json, avro, protobuf, or auto for the registered schema's. "
+                    "Default: plain JSON, unless the topic has a schema"},
+           {.name = "--register",
+            .help = "Register the schema if it is new. Without one, derive it from the rows"},
+           {.name = "--subject", .value = "NAME", .help = "The values' subject in the registry"},
+           {.name = "--no-registry", .help = "Neither ask the registry nor frame the messages"}}),
       .run = run,
   };
 }

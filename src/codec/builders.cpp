@@ -90,7 +90,9 @@ ArrayData null_array(const DataType& type, std::size_t length) {
   alignas(64) static std::array<std::uint8_t, 4 * mebibyte> zeros;
   constexpr std::size_t widest_value = 32;
   const auto count = static_cast<std::int64_t>(length);
-  if ((length + 1) * widest_value > zeros.size()) {
+  if ((length + 1) * widest_value > zeros.size() ||
+      std::cmp_greater(type->byte_width(), widest_value) || type->id() == arrow::Type::DICTIONARY ||
+      type->id() == arrow::Type::EXTENSION) {
     return unwrap(arrow::MakeArrayOfNull(type, count))->data();
   }
   if (type->id() == arrow::Type::NA) return arrow::ArrayData::Make(type, count, {nullptr}, count);

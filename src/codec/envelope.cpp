@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "codec/registry/framing.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -146,12 +147,24 @@ EnvelopeBuilder::EnvelopeBuilder(const DecodeOptions& options, const Budget& bud
       headers_(budget),
       raw_headers_(budget) {}
 
-void EnvelopeBuilder::set(std::size_t row, const Message& message) {
+void EnvelopeBuilder::set_key(std::size_t row, const Message& message) {
   if (const auto key = message.key(); key && wants_keys_) {
     const bool fits = options_->key_format == Format::bytes || is_text(*key);
     (fits ? keys_ : raw_keys_).set(row, *key);
     if (!fits) ++envelope_.binary_keys;
+    if (key->empty() || key->front() > '\3' || may_be_long_key(*key, Role::key)) return;
+    const auto frame = frame_of_prefix(*key);
+    if (frame && frame->id.is_likely()) ++envelope_.framed_keys;
   }
+}
+
+void EnvelopeBuilder::set_typed_key(std::size_t row, const Message& message,
+                                    std::optional<std::string_view> text) {
+  if (text) keys_.set_own(row, *text);
+  raw_keys_.set(row, message.key().value_or(""));
+}
+
+void EnvelopeBuilder::set_headers(std::size_t row, const Message& message) {
   if (wants_headers_ && !headers_.set(row, message, false)) {
     raw_headers_.set(row, message, true);
     ++envelope_.binary_headers;
@@ -176,7 +189,7 @@ Envelope EnvelopeBuilder::finish(std::string_view topic, std::span<const Message
   add(meta::timestamp, [&] { return timestamps(messages, budget_); });
   add(meta::key, [&] { return keys_.finish(key_type(options_->key_format), rows); });
   add(meta::headers, [&] { return headers_.finish(headers_type(), rows); });
-  if (envelope_.binary_keys > 0) envelope_.key_bytes = raw_keys_.finish(arrow::binary(), rows);
+  if (!raw_keys_.empty()) envelope_.key_bytes = raw_keys_.finish(arrow::binary(), rows);
   if (envelope_.binary_headers > 0) {
     envelope_.headers_bytes = raw_headers_.finish(Envelope::header_bytes_type(), rows);
   }

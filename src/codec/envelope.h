@@ -24,6 +24,8 @@ struct Envelope {
   ArrayData headers_bytes;
   std::int64_t binary_keys = 0;
   std::int64_t binary_headers = 0;
+  /// Taken as plain, though they begin as a registry's do.
+  std::int64_t framed_keys = 0;
 };
 
 class EnvelopeBuilder {
@@ -31,7 +33,11 @@ class EnvelopeBuilder {
   /// `options` must outlive the builder.
   EnvelopeBuilder(const DecodeOptions& options, const Budget& budget);
 
-  void set(std::size_t row, const Message& message);
+  void set_key(std::size_t row, const Message& message);
+  /// For a key that has a schema. Its bytes are kept too, so that a copy can be exact. `text` is
+  /// nothing if it would not decode.
+  void set_typed_key(std::size_t row, const Message& message, std::optional<std::string_view> text);
+  void set_headers(std::size_t row, const Message& message);
 
   /// `messages` are those that were set.
   Envelope finish(std::string_view topic, std::span<const Message> messages);

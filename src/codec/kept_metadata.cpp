@@ -165,6 +165,14 @@ std::optional<std::string_view> KeptMetadata::key(std::int64_t row, MessageScrat
   return bytes ? bytes : key_.bytes(row, scratch.key, scratch);
 }
 
+std::optional<std::string_view> KeptMetadata::key_text(std::int64_t row, Bytes& spelled) const {
+  return key_.cells ? key_.cells->at(row, spelled) : std::nullopt;
+}
+
+bool KeptMetadata::has_key_bytes(std::int64_t row) const {
+  return key_bytes_.cells && key_bytes_.array->IsValid(row);
+}
+
 std::int64_t KeptMetadata::timestamp_ms(std::int64_t row, MessageScratch& scratch) const {
   if (!timestamp_.cells || timestamp_.array->IsNull(row)) return Message::no_timestamp;
   const std::string_view wanted = "a time since 1970, or that in milliseconds";

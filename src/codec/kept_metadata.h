@@ -34,6 +34,9 @@ class KeptMetadata {
   [[nodiscard]] bool is_tombstone(std::int64_t row) const;
   std::optional<std::string_view> value(std::int64_t row, MessageScratch& scratch) const;
   std::optional<std::string_view> key(std::int64_t row, MessageScratch& scratch) const;
+  /// `_sm_key` alone. With `_sm_key_bytes` beside it, it is what a schema made of those.
+  std::optional<std::string_view> key_text(std::int64_t row, Bytes& spelled) const;
+  [[nodiscard]] bool has_key_bytes(std::int64_t row) const;
   std::int64_t timestamp_ms(std::int64_t row, MessageScratch& scratch) const;
   /// Fills scratch.headers.
   void headers(std::int64_t row, MessageScratch& scratch) const;

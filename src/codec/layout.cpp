@@ -1,7 +1,5 @@
 #include "codec/layout.h"
 
-#include <arrow/compute/cast.h>
-#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -10,13 +8,12 @@
 
 #include "base/text.h"
 #include "schema/arrow_types.h"
-#include "schema/declared.h"
 #include "schema/names.h"
 
 namespace streammill {
 namespace {
 
-std::string unusual_rows(const Findings& found, Format format) {
+std::string unusual_rows(const Findings& found, const DecodeOptions& options) {
   std::vector<std::string> parts;
   if (found.failures > 0) {
     parts.push_back(fmt("{} could not be decoded (see _sm_error and {}; the first is at {})",
@@ -24,71 +21,102 @@ std::string unusual_rows(const Findings& found, Format format) {
                         found.binary_values == found.failures ? meta::value_bytes : meta::value,
                         found.first_failure));
   }
+  if (found.key_failures > 0) {
+    parts.push_back(fmt("{} {} a key that could not be decoded (see {}; the first is at {})",
+                        with_commas(found.key_failures), found.key_failures == 1 ? "has" : "have",
+                        meta::key_bytes, found.first_key_failure));
+  }
   const auto count = [&](std::int64_t rows, std::string_view what, std::string_view column) {
     if (rows == 0) return;
     parts.push_back(
         fmt("{} {} {} (see {})", with_commas(rows), rows == 1 ? "has" : "have", what, column));
   };
-  count(format == Format::text ? found.binary_values : 0, "a value that is not UTF-8",
+  count(options.format == Format::text ? found.binary_values : 0, "a value that is not UTF-8",
         meta::value_bytes);
   count(found.tombstones, "no value", meta::tombstone);
   count(found.binary_keys, "a key that is not UTF-8", meta::key_bytes);
   count(found.binary_headers, "a header that is not UTF-8", meta::headers_bytes);
   if (parts.empty()) return "";
-  const bool none_decoded = found.failures > 0 && found.failures + found.tombstones == found.rows;
+  const bool none_decoded = found.failures > 0 && found.failures + found.tombstones == found.rows &&
+                            found.framed_failures == 0 && !options.schema;
   return fmt("Of {}, {}.{}", counted(found.rows, "row"), join(parts, "; "),
              none_decoded ? " If the topic does not hold JSON objects, set format to 'text' or "
-                            "'bytes'."
+                            "'bytes', or give its schema."
                           : "");
 }
 
-/// Looks only into the fields that the query names.
-bool holds(const Shape& shape, Kind kind, const QueryNames& query) {
-  for (std::size_t i = 0; i < shape.children.size(); ++i) {
-    const bool named = shape.names.empty() || query.names(shape.names[i]);
-    if (named && holds(shape.children[i], kind, query)) return true;
+std::string about_registries(const Findings& found, const DecodeOptions& options) {
+  constexpr std::string_view setting =
+      "Set schema_registry_url, or glue_region for AWS Glue, on the profile or in its URL";
+  if (found.framed_failures > 0) {
+    return fmt("The messages are framed for a schema registry. {}.", setting);
   }
-  return shape.kind == kind;
+  if (found.framed_by_given_schema > 0) {
+    return fmt(
+        "{} had a schema registry's prefix, and went by the given schema, which may not be "
+        "the one that wrote them. {}.",
+        counted(found.framed_by_given_schema, "message"), setting);
+  }
+  // A few binary keys look framed by chance.
+  if (found.framed_keys * 2 <= found.rows || is_undecoded(options.key_format) ||
+      is_undecoded(options.format)) {
+    return "";
+  }
+  return fmt("The keys are framed for a schema registry. {}.", setting);
 }
 
-ArrayData cast(const ArrayData& values, const arrow::Field& field) {
-  if (values->type->Equals(field.type())) return values;
-  const auto result = arrow::compute::Cast(values, field.type());
-  if (result.ok()) return result->array();
-  throw Error(ErrorCode::invalid_argument,
-              fmt("a value of {} cannot become {} ({}). Give it a wider type in schema.",
-                  in_quotes(field.name()), printable(field.type()->ToString()),
-                  printable(result.status().message())));
+/// Looks only into the fields that the query names.
+template <class Test>
+bool holds(const arrow::Field& field, const QueryNames& query, const Test& test) {
+  const arrow::DataType& type = *field.type();
+  if (const auto* map = dynamic_cast<const arrow::MapType*>(&type)) {
+    return holds(*map->item_field(), query, test);
+  }
+  return test(field) || std::ranges::any_of(type.fields(), [&](const FieldPointer& child) {
+           const bool named = type.id() != arrow::Type::STRUCT || query.names(child->name());
+           return named && holds(*child, query, test);
+         });
+}
+
+arrow::FieldVector fields_of(Shape payload) {
+  settle(payload, false);
+  arrow::FieldVector fields;
+  for (std::string& name : payload.names) {
+    fields.push_back(to_field(std::move(name), payload.children[fields.size()]));
+  }
+  return fields;
 }
 
 }  // namespace
 
 Layout::Layout(Findings findings, const DecodeOptions& options) {
-  if (std::string rows = unusual_rows(findings, options.format); !rows.empty()) {
-    warnings_.push_back(std::move(rows));
-  }
-  if (options.query && !options.declared) note_queried_fields(findings.payload, *options.query);
+  warnings_ = {unusual_rows(findings, options), about_registries(findings, options)};
+  std::erase(warnings_, "");
   const arrow::FieldVector envelope = Envelope::fields(options);
   for (std::size_t i = 0; i < envelope.size(); ++i) {
     if (!options.wants_metadata(envelope[i]->name())) continue;
     columns_.push_back({envelope[i], [i](Chunk& chunk) { return chunk.envelope.columns[i]; }});
   }
-  add_payload(options.declared ? declared_columns(*options.declared)
-                               : inferred_columns(findings.payload, options.query.has_value()),
-              findings, options);
+  add_payload(payload_columns(findings, options), findings, options);
   add_occasional(findings, options);
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   schema_ = arrow::schema(fields);
 }
 
-void Layout::note_queried_fields(const Shape& payload, const QueryNames& query) {
+bool Layout::agrees_with(const Layout& earlier) const {
+  return schema_->Equals(*earlier.schema_, true) &&
+         std::ranges::includes(defaults_, earlier.defaults_);
+}
+
+void Layout::note_queried_fields(const arrow::FieldVector& payload, const QueryNames& query) {
+  const auto is_untyped = [](const auto& field) { return field.type()->id() == arrow::Type::NA; };
   std::vector<std::string> mixed;
-  for (std::size_t i = 0; i < payload.names.size(); ++i) {
+  for (const FieldPointer& field : payload) {
     // Any key that was decoded for a query without a star is named by it, if only with a suffix.
-    if (query.everything && !query.names(payload.names[i])) continue;
-    if (holds(payload.children[i], Kind::null, query)) has_untyped_field_ = true;
-    if (holds(payload.children[i], Kind::json, query)) mixed.push_back(in_quotes(payload.names[i]));
+    if (query.everything && !query.names(field->name())) continue;
+    if (holds(*field, query, is_untyped)) has_untyped_field_ = true;
+    if (holds(*field, query, has_json_marker)) mixed.push_back(in_quotes(field->name()));
   }
   if (mixed.empty()) return;
   mixed_fields_ = fmt(
@@ -113,16 +141,16 @@ std::vector<Layout::Column> Layout::inferred_columns(Shape& payload, bool for_sq
   return columns;
 }
 
-std::vector<Layout::Column> Layout::declared_columns(const DeclaredSchema& declared) {
-  std::vector<Column> columns;
-  for (const auto& field : declared.fields) {
-    const Shape& shape = declared.shape.children[columns.size()];
-    columns.push_back(
-        {field, [field, shape, type = to_field("", shape)->type()](Chunk& chunk) {
-           return cast(chunk.payload->finish(field->name(), chunk.rows(), shape, type), *field);
-         }});
+std::vector<Layout::Column> Layout::payload_columns(Findings& findings,
+                                                    const DecodeOptions& options) {
+  if (findings.schemas.empty() && !options.schema && !options.declared) {
+    if (options.query) note_queried_fields(fields_of(findings.payload), *options.query);
+    return inferred_columns(findings.payload, options.query.has_value());
   }
-  return columns;
+  JoinedColumns joined(findings, options);
+  if (options.query && !options.declared) note_queried_fields(joined.joined, *options.query);
+  defaults_ = std::move(joined.defaults);
+  return std::move(joined.columns);
 }
 
 void Layout::add_payload(std::vector<Column> payload, const Findings& findings,
@@ -150,19 +178,18 @@ void Layout::add_payload(std::vector<Column> payload, const Findings& findings,
 }
 
 void Layout::add_occasional(const Findings& findings, const DecodeOptions& options) {
-  const auto add_if = [&](bool needed, std::string_view name, DataType type, Source source) {
-    // A declared schema must hold whatever rows may come.
-    const bool asked_for = options.query ? options.query->names(name) : options.declared != nullptr;
+  const auto add_if = [&](bool needed, std::string_view name, DataType type,
+                          std::function<ArrayData(Chunk&)> source) {
+    const bool asked_for = options.query ? options.query->names(name) : options.occasional_columns;
     if (!asked_for && !(needed && options.wants_metadata(name))) return;
     columns_.push_back({arrow::field(std::string(name), std::move(type)), std::move(source)});
   };
-  const bool undecoded = options.format == Format::text || options.format == Format::bytes;
-  add_if(undecoded || findings.failures > 0, meta::value,
+  add_if(is_undecoded(options.format) || findings.failures > 0, meta::value,
          options.format == Format::bytes ? arrow::binary() : arrow::utf8(), &Chunk::values);
-  add_if(findings.failures > 0, meta::error, arrow::utf8(), &Chunk::errors);
+  add_if(findings.failures + findings.key_failures > 0, meta::error, arrow::utf8(), &Chunk::errors);
   add_if(findings.tombstones > 0, meta::tombstone, arrow::boolean(), &Chunk::tombstones);
-  add_if(findings.binary_keys > 0, meta::key_bytes, arrow::binary(),
-         [](Chunk& chunk) { return chunk.envelope.key_bytes; });
+  add_if(findings.binary_keys + findings.typed_keys + findings.key_failures > 0, meta::key_bytes,
+         arrow::binary(), [](Chunk& chunk) { return chunk.envelope.key_bytes; });
   add_if(findings.binary_values > 0, meta::value_bytes, arrow::binary(), &Chunk::value_bytes);
   add_if(findings.binary_headers > 0, meta::headers_bytes, Envelope::header_bytes_type(),
          [](Chunk& chunk) { return chunk.envelope.headers_bytes; });

@@ -2,13 +2,14 @@
 
 #include <arrow/type_fwd.h>
 
-#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "codec/chunk.h"
 #include "codec/decode_options.h"
+#include "codec/typed/joined_columns.h"
 
 namespace streammill {
 
@@ -23,6 +24,9 @@ class Layout {
   /// The chunk's findings must be among those given. Thread-safe.
   [[nodiscard]] std::shared_ptr<arrow::RecordBatch> finish(Chunk chunk) const;
 
+  /// Whether the rows that `earlier` has finished would be the same under this layout.
+  [[nodiscard]] bool agrees_with(const Layout& earlier) const;
+
   /// Sentences that count the rows which are not plain, and name chosen columns that no message
   /// has. Empty if there are neither.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
@@ -34,22 +38,18 @@ class Layout {
   [[nodiscard]] bool has_untyped_field() const { return has_untyped_field_; }
 
  private:
-  /// Gives null where the chunk has nothing for the column.
-  using Source = std::function<ArrayData(Chunk&)>;
-  struct Column {
-    std::shared_ptr<arrow::Field> field;
-    Source source;
-  };
+  using Column = OutputColumn;
 
   static std::vector<Column> inferred_columns(Shape& payload, bool for_sql);
-  static std::vector<Column> declared_columns(const DeclaredSchema& declared);
+  std::vector<Column> payload_columns(Findings& findings, const DecodeOptions& options);
   void add_payload(std::vector<Column> payload, const Findings& findings,
                    const DecodeOptions& options);
-  void note_queried_fields(const Shape& payload, const QueryNames& query);
+  void note_queried_fields(const arrow::FieldVector& payload, const QueryNames& query);
   void add_occasional(const Findings& findings, const DecodeOptions& options);
 
   std::vector<Column> columns_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::map<const PayloadSchema*, std::string> defaults_;
   std::vector<std::string> warnings_;
   std::string mixed_fields_;
   bool has_untyped_field_ = false;

@@ -3,15 +3,18 @@
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "codec/registry/framing.h"
 #include "message/naming.h"
 #include "schema/names.h"
 
@@ -54,6 +57,46 @@ CellBytes cells_of(const arrow::RecordBatch& batch, const std::string& name) {
   return {*batch.schema()->GetFieldByName(name), batch.GetColumnByName(name)};
 }
 
+bool names_schema(std::string_view bytes, Role role, std::span<const Header> headers) {
+  if (std::ranges::find(headers, schema_id_header(role), &Header::name) != headers.end())
+    return true;
+  const auto frame = frame_of_prefix(bytes);
+  return frame && frame->id.is_likely() && !may_be_long_key(bytes, role);
+}
+
+RowTexts texts_of(const arrow::RecordBatch& batch, const std::string& name) {
+  return [cells = std::make_shared<CellBytes>(cells_of(batch, name))](
+             std::int64_t row, Bytes& scratch) { return cells->at(row, scratch); };
+}
+
+/// Binary cells are spelled in base64, as `_sm_key` shows a key whose schema is bytes.
+RowTexts key_column_texts(const arrow::RecordBatch& batch, const std::string& name) {
+  const auto field = batch.schema()->GetFieldByName(name);
+  const arrow::Type::type id = field->type()->id();
+  if (!arrow::is_binary(id) && id != arrow::Type::BINARY_VIEW &&
+      id != arrow::Type::FIXED_SIZE_BINARY) {
+    return texts_of(batch, name);
+  }
+  const std::shared_ptr<const JsonEncoder> cells =
+      JsonEncoder::of_column(*field, batch.GetColumnByName(name));
+  return [cells](std::int64_t row, Bytes& scratch) {
+    scratch.truncate(0);
+    return cells->append_text(row, scratch) ? std::optional(scratch.view()) : std::nullopt;
+  };
+}
+
+/// A key that was read without its registry is still framed, and goes out as it is.
+RowTexts kept_key_texts(const arrow::RecordBatch& batch) {
+  return [metadata = std::make_shared<KeptMetadata>(batch)](std::int64_t row, Bytes& spelled) {
+    const auto text = metadata->key_text(row, spelled);
+    if (!text || metadata->has_key_bytes(row)) return text;
+    thread_local MessageScratch scratch;
+    scratch.decoded.clear();
+    metadata->headers(row, scratch);
+    return names_schema(*text, Role::key, scratch.headers) ? std::nullopt : text;
+  };
+}
+
 /// Nothing unless every cell of the column has a value, of whatever type.
 std::vector<std::string> spellings_of(const arrow::Table& table, std::string_view name) {
   const int index = table.schema()->GetFieldIndex(std::string(name));
@@ -72,7 +115,7 @@ std::vector<std::string> spellings_of(const arrow::Table& table, std::string_vie
 
 }  // namespace
 
-MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options)
+MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options, Call& call)
     : options_(std::move(options)) {
   check_columns(table, options_);
   const std::vector<int> payload = payload_columns(*table.schema());
@@ -83,16 +126,32 @@ MessageEncoder::MessageEncoder(const arrow::Table& table, EncodeOptions options)
     if (options_.key) part.keys = cells_of(*batch, *options_.key);
     if (options_.value) {
       part.values = cells_of(*batch, *options_.value);
-    } else if (!payload.empty()) {
+    } else if (!payload.empty() && !options_.values) {
       part.objects = JsonEncoder::of_rows(*unwrap(batch->SelectColumns(payload)));
     }
+    add_schemas(part, *batch, payload, call);
     parts_.push_back(std::move(part));
     row += batch->num_rows();
   }
 }
 
+void MessageEncoder::add_schemas(Part& part, const arrow::RecordBatch& batch,
+                                 const std::vector<int>& payload, Call& call) const {
+  if (options_.values && options_.value) {
+    part.typed_values.emplace(
+        *options_.values, texts_of(batch, *options_.value), batch.num_rows(),
+        options_.untyped_cells ? TextKind::untyped_objects : TextKind::objects, call);
+  } else if (options_.values) {
+    part.typed_values.emplace(*options_.values, *unwrap(batch.SelectColumns(payload)));
+  }
+  if (!options_.keys) return;
+  part.key_texts = options_.key ? key_column_texts(batch, *options_.key) : kept_key_texts(batch);
+  part.typed_keys.emplace(*options_.keys, part.key_texts, batch.num_rows(), TextKind::keys, call);
+}
+
 std::optional<std::string_view> MessageEncoder::Part::payload(std::int64_t row,
                                                               MessageScratch& scratch) const {
+  if (typed_values) return typed_values->encode(row, scratch.value);
   if (!objects) return values ? values->at(row, scratch.value) : std::nullopt;
   scratch.value.truncate(0);
   objects->append_json(row, scratch.value);
@@ -104,27 +163,65 @@ EncodedRow MessageEncoder::encode(std::int64_t row, MessageScratch& scratch) con
   row -= part.first_row;
   if (!scratch.decoded.empty()) scratch.decoded.clear();
 
-  MessageFields message;
+  EncodedRow encoded;
+  MessageFields& message = encoded.message;
   if (options_.keep_metadata) {
     message.timestamp_ms = part.metadata.timestamp_ms(row, scratch);
     part.metadata.headers(row, scratch);
-    message.headers = scratch.headers;
+  }
+  const bool copied_key = encode_key(part, row, scratch, message);
+  const bool copied_value = encode_value(part, row, scratch, encoded);
+  if (!options_.keep_metadata) return encoded;
+
+  for (const auto& [role, copied, bytes] : {std::tuple(Role::key, copied_key, message.key),
+                                            std::tuple(Role::value, copied_value, message.value)}) {
+    // Such a header describes bytes that are no longer there.
+    if (!copied) {
+      std::erase_if(scratch.headers, [name = schema_id_header(role)](const Header& each) {
+        return each.name == name;
+      });
+    } else if (bytes && names_schema(*bytes, role, scratch.headers)) {
+      encoded.keeps_schema_id = true;
+    }
+  }
+  message.headers = scratch.headers;
+  return encoded;
+}
+
+bool MessageEncoder::encode_key(const Part& part, std::int64_t row, MessageScratch& scratch,
+                                MessageFields& message) const {
+  if (part.typed_keys && part.key_texts(row, scratch.key)) {
+    try {
+      message.key = part.typed_keys->encode(row, scratch.key);
+    } catch (const Error& error) {
+      refuse(fmt("the key: {}", error.what()));
+    }
+    return false;
+  }
+  if (part.keys) {
+    message.key = part.keys->at(row, scratch.key);
+  } else if (options_.keep_metadata) {
     message.key = part.metadata.key(row, scratch);
   }
-  if (part.keys) message.key = part.keys->at(row, scratch.key);
+  return !part.keys;
+}
 
+bool MessageEncoder::encode_value(const Part& part, std::int64_t row, MessageScratch& scratch,
+                                  EncodedRow& encoded) const {
+  std::optional<std::string_view>& value = encoded.message.value;
   const bool is_tombstone = part.metadata.is_tombstone(row);
-  if (is_tombstone && options_.keep_metadata) return {.message = message};
-  message.value = part.metadata.value(row, scratch);
-  const bool is_undecoded = message.value.has_value();
-  if (is_undecoded && options_.keep_metadata) return {.message = message};
+  if (is_tombstone && options_.keep_metadata) return true;
+  value = part.metadata.value(row, scratch);
+  const bool is_undecoded = value.has_value();
+  if (is_undecoded && options_.keep_metadata) return true;
   if (const auto payload = part.payload(row, scratch)) {
-    message.value = payload;
-    return {.message = message, .is_stand_in = is_tombstone || is_undecoded};
+    value = payload;
+    encoded.is_stand_in = is_tombstone || is_undecoded;
+    return false;
   }
   if (is_tombstone) refuse("it is a tombstone. Leave it out, or keep metadata to copy it.");
-  if (!is_undecoded) message.value = "{}";
-  return {.message = message};
+  if (!is_undecoded) value = "{}";
+  return is_undecoded;
 }
 
 std::vector<std::int64_t> source_order(const arrow::Table& table) {

@@ -76,6 +76,10 @@ class RecordCodec {
   /// lacks or cannot take, and for a missing one that it needs. It must not outlive the codec.
   [[nodiscard]] virtual std::unique_ptr<RecordEncoder> encoder(
       const arrow::RecordBatch& columns) const = 0;
+
+  /// The same for a string array whose every row is the JSON of one whole payload.
+  [[nodiscard]] virtual std::unique_ptr<RecordEncoder> encoder_of_json(
+      const std::shared_ptr<arrow::Array>& texts) const = 0;
 };
 
 }  // namespace streammill

@@ -140,6 +140,21 @@ constexpr auto common_fields = std::to_array<Field>({
     {.name = "schema_registry_password",
      .kind = secret,
      .aliases = "schema_registry.credentials.password"},
+    {.name = "schema_registry_token",
+     .kind = secret,
+     .aliases =
+         "bearer.auth.token schema_registry.bearer.auth.token schema_registry.credentials.token"},
+    {.name = "schema_registry_ssl_ca_location",
+     .kind = path,
+     .aliases = "schema_registry.ssl.truststore.location"},
+    {.name = "schema_registry_ssl_truststore_password", .kind = secret},
+    {.name = "schema_registry_ssl_certificate_location",
+     .kind = path,
+     .aliases = "schema_registry.ssl.keystore.location"},
+    {.name = "schema_registry_ssl_key_location", .kind = path},
+    {.name = "schema_registry_ssl_key_password",
+     .kind = secret,
+     .aliases = "schema_registry.ssl.keystore.password"},
     {.name = "glue_region", .aliases = "schema_registry.region_name schema_registry.region"},
     {.name = "glue_registry_name", .aliases = "schema_registry.registry_name"},
     {.name = "glue_schema_name", .aliases = "schema_registry.schema_name"},
@@ -151,6 +166,13 @@ constexpr auto common_fields = std::to_array<Field>({
      .kind = secret,
      .aliases = "schema_registry.credentials.secret_access_key "
                 "schema_registry.credentials.aws_secret_access_key"},
+    {.name = "glue_session_token",
+     .kind = secret,
+     .aliases = "schema_registry.credentials.session_token schema_registry.aws_session_token"},
+    {.name = "glue_endpoint_url",
+     .kind = url,
+     .aliases = "schema_registry.endpoint_url",
+     .allowed = "https http"},
 });
 
 bool is_spelled(const Field& field, const std::string& bare) {

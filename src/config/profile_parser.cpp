@@ -137,6 +137,8 @@ class Builder {
     if (name == "basic.auth.user.info" && colon != std::string::npos && !Reference::parse(value)) {
       add_plain("schema_registry_username", value.substr(0, colon));
       add_plain("schema_registry_password", value.substr(colon + 1));
+    } else if (const Field* field = find_field(type(), "schema_registry." + name)) {
+      add_plain(std::string(field->name), value);
     } else if (!value.empty()) {
       set_member(registry_settings_group, name, value);
     }

@@ -1,6 +1,7 @@
 #include "config/profile_rules.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -129,6 +130,25 @@ void complete_pulsar(const Profile& profile, std::vector<std::string>& notes) {
   }
 }
 
+void complete_registries(const Profile& profile, std::vector<std::string>& notes) {
+  require_together(profile, "glue_access_key_id", "glue_secret_access_key");
+  require_together(profile, "schema_registry_username", "schema_registry_password");
+  if (has_any(profile, [](std::string_view field) { return field.starts_with("glue_"); })) {
+    require(profile, "glue_region", "Give the Glue registry's AWS region, such as eu-west-1.");
+  }
+  constexpr auto used = std::to_array<std::string_view>(
+      {"basic.auth.credentials.source", "basic.auth.user.info", "bearer.auth.credentials.source",
+       "bearer.auth.logical.cluster", "bearer.auth.identity.pool.id"});
+  std::vector<std::string> unused;
+  for (const auto& [name, value] : profile.group(registry_settings_group)) {
+    if (std::ranges::find(used, name) == used.end()) unused.push_back(name);
+  }
+  if (!unused.empty()) {
+    notes.push_back(
+        fmt("these settings of the schema registry are unused: {}.", join(unused, ", ")));
+  }
+}
+
 }  // namespace
 
 void complete_profile(Profile& profile, std::vector<std::string>& notes) {
@@ -150,9 +170,7 @@ void complete_profile(Profile& profile, std::vector<std::string>& notes) {
       break;
   }
   require_together(profile, "aws_access_key_id", "aws_secret_access_key");
-  require_together(profile, "glue_access_key_id", "glue_secret_access_key");
-  require_together(profile, "glue_region", "glue_registry_name");
-  require_together(profile, "schema_registry_username", "schema_registry_password");
+  complete_registries(profile, notes);
 }
 
 }  // namespace streammill

@@ -4,6 +4,7 @@
 
 #include "engine/connect.h"
 #include "engine/lag_table.h"
+#include "engine/registry_access.h"
 #include "read/follow.h"
 #include "read/query.h"
 
@@ -14,7 +15,13 @@ Client::Client(const std::string& target) : Client(target, find_profile(target))
 Client::Client(std::string target, const Profile& profile)
     : target_(std::move(target)),
       broker_(connect(profile)),
-      topic_maker_(broker_, topic_policy(profile)) {}
+      topic_maker_(broker_, topic_policy(profile)),
+      registry_(open_registry(profile)) {}
+
+ReadOptions Client::with_registry(ReadOptions options) const {
+  options.decode.registry = registry_;
+  return options;
+}
 
 std::vector<std::string> Client::topics(Call& call) {
   topic_maker_.await_bootstrap(std::nullopt, call);
@@ -28,7 +35,7 @@ nlohmann::ordered_json Client::describe(const std::string& topic, Call& call) {
 
 ReadResult Client::read(const ReadOptions& options, Call& call) {
   topic_maker_.await_bootstrap(options.selection.topic, call);
-  return streammill::read(*broker_, options, call);
+  return streammill::read(*broker_, with_registry(options), call);
 }
 
 void Client::commit(const GroupCommit& commit, Call& call) {
@@ -38,19 +45,19 @@ void Client::commit(const GroupCommit& commit, Call& call) {
 std::unique_ptr<BatchStream> Client::scan(const ReadOptions& options, const Call::Options& call) {
   Call waiting(call);
   topic_maker_.await_bootstrap(options.selection.topic, waiting);
-  return std::make_unique<BatchStream>(*broker_, options, call);
+  return std::make_unique<BatchStream>(*broker_, with_registry(options), call);
 }
 
 std::unique_ptr<FollowStream> Client::follow(const ReadOptions& options,
                                              const std::optional<std::string>& position,
                                              Call& call) {
   topic_maker_.await_bootstrap(options.selection.topic, call);
-  return std::make_unique<FollowStream>(*broker_, options, position, call);
+  return std::make_unique<FollowStream>(*broker_, with_registry(options), position, call);
 }
 
 ReadResult Client::sql(const std::string& statement, const ReadOptions& options, Call& call) {
   topic_maker_.await_bootstrap(std::nullopt, call);
-  return query(*broker_, statement, options, call);
+  return query(*broker_, statement, with_registry(options), call);
 }
 
 std::shared_ptr<arrow::Table> Client::groups(const std::string& topic, Call& call) {
@@ -60,7 +67,7 @@ std::shared_ptr<arrow::Table> Client::groups(const std::string& topic, Call& cal
 
 WriteResult Client::write(const arrow::Table& table, const WriteOptions& options, Call& call) {
   const auto open_writer = [&] { return topic_maker_.open_writer(options.topic, call); };
-  return streammill::write(table, options, open_writer, call);
+  return streammill::write(table, options, registry_.get(), open_writer, call);
 }
 
 std::optional<CreatedTopic> Client::create_topic(const TopicRequest& request, Call& call) {

@@ -46,9 +46,13 @@ class Client {
  private:
   Client(std::string target, const Profile& profile);
 
+  [[nodiscard]] ReadOptions with_registry(ReadOptions options) const;
+
   std::string target_;
   std::shared_ptr<Broker> broker_;
   TopicMaker topic_maker_;
+  /// Null if the profile names none.
+  std::shared_ptr<Registry> registry_;
 };
 
 }  // namespace streammill

@@ -5,7 +5,9 @@
 #include <map>
 
 #include "base/text.h"
+#include "codec/registry/registry.h"
 #include "engine/connect.h"
+#include "engine/registry_access.h"
 #include "read/read.h"
 
 namespace streammill {
@@ -82,6 +84,26 @@ std::string check_rights(Broker& broker, const ClusterCheck& cluster,
   return fmt("can see {}", counted(std::ssize(topics), "topic"));
 }
 
+/// Whatever became of the broker, since the one does not depend on the other.
+void check_registries(const Profile& profile, ProfileCheck& check, Call& call) {
+  for (const auto& [field, kind] :
+       {std::pair("schema_registry_url", SchemaId::Kind::confluent_number),
+        std::pair("glue_region", SchemaId::Kind::glue)}) {
+    if (!profile.has(field)) continue;
+    CheckedStep& step =
+        check.steps.emplace_back(CheckedStep{.name = "schema registry", .status = "ok"});
+    try {
+      step.detail = open_registry(profile)->store_for(kind)->check(call);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::cancelled) throw;
+      step.status = "failed";
+      step.detail = error.what();
+      if (check.failure) continue;
+      check.failure.emplace(error.code(), fmt("the {} step failed: {}", step.name, error.what()));
+    }
+  }
+}
+
 }  // namespace
 
 ProfileCheck check_profile(const Profile& profile, const std::optional<std::string>& topic,
@@ -122,6 +144,7 @@ ProfileCheck check_profile(const Profile& profile, const std::optional<std::stri
     }
     check.steps.push_back(std::move(checked));
   }
+  check_registries(profile, check, call);
   check.steps.insert(check.steps.end(), bootstrap.begin(), bootstrap.end());
   return check;
 }

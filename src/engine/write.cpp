@@ -32,34 +32,42 @@ std::size_t size_of(const MessageFields& message) {
 /// Of encoded messages between their check and their sending. Any beyond are encoded again.
 constexpr std::size_t most_bytes_held = 512 * mebibyte;
 
+/// Counts the rows of each kind that EncodedRow marks.
+struct Oddities {
+  std::int64_t stand_ins = 0;
+  std::int64_t kept_schema_ids = 0;
+};
+
 struct EncodedSlice {
   MessageBatch batch;
-  std::int64_t stand_ins = 0;
+  Oddities oddities;
 };
 
 /// One write. Every row is encoded and checked first, so that a bad last row stops the first from
 /// being sent.
 class WriteJob {
  public:
-  WriteJob(const arrow::Table& table, const WriteOptions& options)
-      : options_(&options), encoder_(table, options.encode), rows_(table.num_rows()) {
+  WriteJob(const arrow::Table& table, const WriteOptions& options, const EncodeOptions& encoding,
+           Call& call)
+      : options_(&options), encoder_(table, encoding, call), rows_(table.num_rows()) {
     if (options.encode.keep_metadata) order_ = source_order(table);
     const std::int64_t bytes = std::max<std::int64_t>(arrow::util::TotalBufferSize(table), 1);
     constexpr std::int64_t bytes_a_slice = mebibyte;
     rows_a_slice_ = std::clamp<std::int64_t>(rows_ * bytes_a_slice / bytes, 1, 2048);
   }
 
-  /// Returns how many rows are stand-ins.
-  std::int64_t check(const Writer& writer, Call& call) {
+  /// Holds the messages for sending, as far as there is room, if they are `final`.
+  Oddities check(const Writer& writer, bool final, Call& call) {
     const std::size_t room = std::min(most_bytes_held, MemoryBudget::default_limit() / 4);
     std::size_t bytes = 0;
-    std::int64_t stand_ins = 0;
+    Oddities oddities;
     encode_from(0, writer, call, [&](EncodedSlice slice) {
-      stand_ins += slice.stand_ins;
+      oddities.stand_ins += slice.oddities.stand_ins;
+      oddities.kept_schema_ids += slice.oddities.kept_schema_ids;
       bytes += slice.batch.bytes();
-      if (bytes <= room) held_.push_back(std::move(slice.batch));
+      if (final && bytes <= room) held_.push_back(std::move(slice.batch));
     });
-    return stand_ins;
+    return oddities;
   }
 
   void send(Writer& writer, Call& call) {
@@ -121,7 +129,7 @@ class WriteJob {
   [[nodiscard]] EncodedSlice encode(RowRange places, const Writer& writer) const {
     MessageScratch scratch;
     BatchBuilder builder(budget_);
-    std::int64_t stand_ins = 0;
+    Oddities oddities;
     for (std::int64_t place = places.begin; place < places.end; ++place) {
       const std::int64_t row = row_at(place);
       EncodedRow encoded;
@@ -138,10 +146,11 @@ class WriteJob {
       if (const auto objection = writer.objection(encoded.message)) {
         refuse(objection->code(), row, fmt(" {}", objection->what()));
       }
-      if (encoded.is_stand_in) ++stand_ins;
+      if (encoded.is_stand_in) ++oddities.stand_ins;
+      if (encoded.keeps_schema_id) ++oddities.kept_schema_ids;
       builder.append(encoded.message);
     }
-    return {.batch = builder.take(), .stand_ins = stand_ins};
+    return {.batch = builder.take(), .oddities = oddities};
   }
 
   [[noreturn]] void refuse(ErrorCode code, std::int64_t row, std::string_view cause) const {
@@ -195,14 +204,20 @@ void send_or_account(WriteJob& job, Writer& writer, const RowNames& names, Call&
 }
 
 std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
-                       const Writer& writer, std::int64_t stand_ins) {
+                       const Writer& writer, const Oddities& oddities) {
   const Kept kept = writer.kept();
   std::vector<std::string> parts;
-  if (stand_ins > 0) {
+  if (oddities.kept_schema_ids > 0) {
+    parts.push_back(
+        fmt("{} kept the schema id that the key or value was read with, which only that registry "
+            "knows.",
+            counted(oddities.kept_schema_ids, "message")));
+  }
+  if (oddities.stand_ins > 0) {
     parts.push_back(
         fmt("{} that had been read as a tombstone or an undecoded value went out as "
             "an object of the other columns. Keep metadata to copy them as they were.",
-            counted(stand_ins, "row")));
+            counted(oddities.stand_ins, "row")));
   }
   for (const std::string& name : schema.field_names()) {
     // A read gives such a name to a payload's field that collides with a metadata column.
@@ -246,15 +261,19 @@ nlohmann::ordered_json to_document(const std::string& topic, const WriteResult& 
           {"duration_ms", result.duration.count()}};
 }
 
-WriteResult write(const arrow::Table& table, const WriteOptions& options,
+WriteResult write(const arrow::Table& table, const WriteOptions& options, Registry* registry,
                   const std::function<std::unique_ptr<Writer>()>& open_writer, Call& call) {
-  WriteJob job(table, options);
+  WriteSchemas schemas(table, options.topic, options.encode, options.schemas, registry, call);
+  WriteJob job(table, options, schemas.encode_options(), call);
   const std::unique_ptr<Writer> writer = open_writer();
-  const std::int64_t stand_ins = job.check(*writer, call);
+  const Oddities oddities = job.check(*writer, !schemas.has_new(), call);
+  schemas.register_new(call);
   send_or_account(job, *writer, options.row_names, call);
-  return {.messages = table.num_rows(),
-          .duration = call.elapsed(),
-          .warning = warning_of(*table.schema(), options, *writer, stand_ins)};
+  return {
+      .messages = table.num_rows(),
+      .duration = call.elapsed(),
+      .warning = std::string(trim(fmt("{} {}", schemas.warning(),
+                                      warning_of(*table.schema(), options, *writer, oddities))))};
 }
 
 }  // namespace streammill

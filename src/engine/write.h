@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "broker/writer.h"
 #include "codec/message_encoder.h"
+#include "engine/write_schemas.h"
 #include "read/progress.h"
 
 namespace streammill {
@@ -41,6 +42,7 @@ struct RowNames {
 struct WriteOptions {
   std::string topic;
   EncodeOptions encode;
+  SchemaChoices schemas;
   RowNames row_names;
   ProgressCallback on_progress;
 };
@@ -77,7 +79,8 @@ class IncompleteWrite : public Error {
 /// Checks every row, then sends them all and waits for the broker's answers. Any Error other than
 /// IncompleteWrite means that nothing was written. What the call's heartbeat throws part way is
 /// nested in an IncompleteWrite. `open_writer` runs once the rows' columns are found usable.
-WriteResult write(const arrow::Table& table, const WriteOptions& options,
+/// `registry` may be null.
+WriteResult write(const arrow::Table& table, const WriteOptions& options, Registry* registry,
                   const std::function<std::unique_ptr<Writer>()>& open_writer, Call& call);
 
 }  // namespace streammill

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "codec/typed/router.h"
+
 namespace streammill {
 
 Chunks::Chunks(Source& source, std::string topic, const DecodeOptions& options, Budget budget,
@@ -18,8 +20,9 @@ std::optional<Decoded> Chunks::next(Call& call) {
     MessageBatch batch = source_->next();
     exhausted_ = batch.messages.empty();
     if (exhausted_) break;
-    decoding_.submit([this, input = std::move(batch)]() mutable {
-      Decoded decoded{.chunk = Chunk::decode(topic_, input.messages, *options_, budget_)};
+    PageSchemas found = look_up_schemas(topic_, batch.messages, *options_, call);
+    decoding_.submit([this, input = std::move(batch), schemas = std::move(found)]() mutable {
+      Decoded decoded{.chunk = Chunk::decode(topic_, input.messages, *options_, schemas, budget_)};
       if (keep_messages_) decoded.messages = std::move(input);
       return decoded;
     });

@@ -104,25 +104,27 @@ Filter::Filter(const std::string& condition, const DecodeOptions& decode, const 
       // On a line of its own, so that an error points into what the user wrote.
       query_(fmt("SELECT {} FROM messages WHERE\n{}", sql::identifier(row_column),
                  sql::parenthesised(condition))),
-      options_{.format = decode.format,
-               .key_format = decode.key_format,
-               .declared = decode.declared,
-               .query = sql::outline_condition(database_, condition, call).names,
-               .naming = decode.naming} {}
+      options_(decode) {
+  options_.columns.reset();
+  options_.query = sql::outline_condition(database_, condition, call).names;
+}
 
 void Filter::learn(const Findings& findings) {
-  const Shape before = types_;
-  widen_row(types_, findings.payload);
-  if (types_ == before) return;
-  layout_.reset();
-  if (tested_.rows > 0 && !options_.declared && !only_fills_in(before, types_))
-    throw TypesWidened();
+  const Findings before = types_;
+  types_.include({.payload = findings.payload, .schemas = findings.schemas});
+  if (types_.payload == before.payload && types_.schemas == before.schemas) return;
+  const std::optional<Layout> earlier = std::exchange(layout_, std::nullopt);
+  if (tested_.rows == 0) return;
+  const bool holds = types_.schemas.empty()
+                         ? options_.declared || only_fills_in(before.payload, types_.payload)
+                         : earlier && Layout(types_, options_).agrees_with(*earlier);
+  if (!holds) throw TypesWidened();
 }
 
 void Filter::restart() { tested_ = {}; }
 
 void Filter::prepare(Call& call) {
-  const Layout layout(Findings{.payload = types_}, options_);
+  const Layout layout(types_, options_);
   schema_ = with_null_columns(layout.schema(), *options_.query);
   if (options_.declared && schema_ != layout.schema()) {
     throw sql::QueryError(fmt("where uses {}, which schema leaves out. Add it there.",

@@ -53,7 +53,8 @@ class Filter {
   Budget budget_;
   std::string query_;
   DecodeOptions options_;
-  Shape types_{.kind = Kind::object};
+  /// Only its payload and its schemas are filled.
+  Findings types_;
   Findings tested_;
   std::optional<Layout> layout_;
   std::shared_ptr<arrow::Schema> schema_;

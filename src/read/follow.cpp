@@ -46,6 +46,7 @@ std::optional<Bookmark> start_of(const Selection& selection,
 FollowStream::FollowStream(Broker& broker, ReadOptions options,
                            const std::optional<std::string>& position, Call& call)
     : options_(std::move(options)), budget_(options_.new_budget()) {
+  options_.decode.validate();
   options_.decode.naming = broker.naming();
   const Selection& selection = options_.selection;
   follower_ = std::make_unique<Follower>(

@@ -19,15 +19,7 @@ constexpr int most_restarts = 2;
 
 void validate(const ReadOptions& options) {
   options.selection.validate();
-  const DecodeOptions& decode = options.decode;
-  if (decode.format != Format::text && decode.format != Format::bytes) return;
-  if (decode.declared ||
-      (decode.columns && !std::ranges::all_of(*decode.columns, is_metadata_column))) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt("text and bytes have no fields: each value is in _sm_value. Leave out {} or "
-                    "format.",
-                    decode.declared ? "schema" : "columns"));
-  }
+  options.decode.validate();
 }
 
 /// Tells the cursor of every message that passes.

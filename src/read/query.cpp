@@ -86,7 +86,9 @@ class Table {
     warning_ = topic_.warning(*stream.pass, Layout(stream.findings, options()).warnings());
     if (!decoded) return nullptr;
     types_.include(decoded->chunk.findings);
-    if (!Layout(types_, options()).schema()->Equals(*layout_->schema(), true)) throw TableWidened();
+    Layout layout(types_, options());
+    if (!layout.agrees_with(*layout_)) throw TableWidened();
+    layout_ = std::move(layout);
     return with_null_columns(*layout_->finish(std::move(decoded->chunk)), schema_);
   }
 

@@ -11,6 +11,15 @@
 #include "read/job.h"
 
 namespace streammill {
+namespace {
+
+/// Without a first pass, the columns must hold whatever rows may come.
+ReadOptions for_any_rows(ReadOptions options) {
+  options.decode.occasional_columns = options.decode.fixes_columns();
+  return options;
+}
+
+}  // namespace
 
 struct BatchStream::State {
   State(Broker& broker, const ReadOptions& options, Call::Options call_options)
@@ -30,16 +39,16 @@ struct BatchStream::State {
 };
 
 BatchStream::BatchStream(Broker& broker, const ReadOptions& options, Call::Options call)
-    : state_(std::make_unique<State>(broker, options, std::move(call))) {
+    : state_(std::make_unique<State>(broker, for_any_rows(options), std::move(call))) {
   Topic& topic = state_->topic;
   const DecodeOptions& decode = topic.decode_options();
   Findings& findings = state_->surveyed;
-  if (!decode.declared) {
+  if (!decode.fixes_columns()) {
     // In the rows' own order, so that the columns come as they would in a read.
     topic.with_settled_filter([&] { findings = topic.survey(decode, Order::streamed); });
   }
   // Fixes the ends now. Fetching waits until a batch is asked for.
-  if (decode.declared) topic.open(Order::streamed);
+  if (decode.fixes_columns()) topic.open(Order::streamed);
   state_->layout.emplace(findings, decode);
   state_->call.observe(nullptr);  // From here the reader sets the pace, so progress is theirs.
 }
@@ -78,12 +87,13 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
   if (decoded) {
     state.given.include(decoded->chunk.findings);
     state.surveyed.include(decoded->chunk.findings);
-    if (!Layout(state.surveyed, state.topic.decode_options()).schema()->Equals(*schema(), true)) {
+    const Layout layout(state.surveyed, state.topic.decode_options());
+    if (!layout.schema()->Equals(*schema(), true)) {
       throw Error(ErrorCode::invalid_argument,
                   "the scan met other messages than when it found their types, as with random() "
                   "or now() in where. Give it a schema.");
     }
-    return state.layout->finish(std::move(decoded->chunk));
+    return layout.finish(std::move(decoded->chunk));
   }
   const Layout of_rows_given(state.given, state.topic.decode_options());
   state.warning = state.topic.warning(*state.pass, of_rows_given.warnings());

@@ -13,18 +13,18 @@
 namespace streammill {
 namespace {
 
-Shape shape_of(const arrow::Field& field);
+Shape shape_of(const arrow::Field& field, std::string& beyond_json);
 
-void add_field(Shape& object, const arrow::Field& field) {
+void add_field(Shape& object, const arrow::Field& field, std::string& beyond_json) {
   if (std::ranges::find(object.names, field.name()) != object.names.end()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt("schema names the field {} twice. Remove one.", in_quotes(field.name())));
   }
   object.names.push_back(field.name());
-  object.children.push_back(shape_of(field));
+  object.children.push_back(shape_of(field, beyond_json));
 }
 
-Shape shape_of(const arrow::Field& field) {
+Shape shape_of(const arrow::Field& field, std::string& beyond_json) {
   const arrow::DataType& type = *field.type();
   const arrow::Type::type id = type.id();
   if (id == arrow::Type::NA) return {};
@@ -43,20 +43,22 @@ Shape shape_of(const arrow::Field& field) {
   }
   if (id == arrow::Type::TIMESTAMP || id == arrow::Type::DATE32) return {.kind = Kind::string};
   if (id == arrow::Type::LIST || id == arrow::Type::LARGE_LIST) {
-    return {.kind = Kind::list, .children = {shape_of(*type.field(0))}};
+    return {.kind = Kind::list, .children = {shape_of(*type.field(0), beyond_json)}};
   }
   if (id == arrow::Type::MAP) {
     return {.kind = Kind::map,
-            .children = {shape_of(*static_cast<const arrow::MapType&>(type).item_field())}};
+            .children = {
+                shape_of(*static_cast<const arrow::MapType&>(type).item_field(), beyond_json)}};
   }
   if (id != arrow::Type::STRUCT) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt("schema gives {} the type {}, which JSON cannot fill. Use a boolean, number, "
-                    "string, date, timestamp, list, struct or map.",
-                    in_quotes(field.name()), printable(type.ToString())));
+    beyond_json =
+        fmt("schema gives {} the type {}, which JSON cannot fill. Use a boolean, number, "
+            "string, date, timestamp, list, struct or map.",
+            in_quotes(field.name()), printable(type.ToString()));
+    return {};
   }
   Shape object{.kind = Kind::object};
-  for (const auto& child : type.fields()) add_field(object, *child);
+  for (const auto& child : type.fields()) add_field(object, *child, beyond_json);
   return object;
 }
 
@@ -66,7 +68,7 @@ std::shared_ptr<const DeclaredSchema> DeclaredSchema::from_arrow(const arrow::Sc
   auto declared = std::make_shared<DeclaredSchema>();
   for (const auto& field : schema.fields()) {
     if (is_metadata_column(field->name())) continue;
-    add_field(declared->shape, *field);
+    add_field(declared->shape, *field, declared->beyond_json);
     declared->fields.push_back(field->WithNullable(true));
   }
   return declared;

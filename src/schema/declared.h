@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <string>
 
 #include "schema/shape.h"
 
@@ -10,13 +11,14 @@ namespace streammill {
 
 /// Payload columns whose types the user has given.
 struct DeclaredSchema {
-  /// Leaves out the metadata columns, so that an earlier frame's schema can be given. Throws
-  /// invalid_argument for a type that JSON cannot fill.
+  /// Leaves out the metadata columns, so that an earlier frame's schema can be given.
   static std::shared_ptr<const DeclaredSchema> from_arrow(const arrow::Schema& schema);
 
   arrow::FieldVector fields;
   /// The JSON that each field takes: a timestamp is a string, a decimal a number.
   Shape shape{.kind = Kind::object};
+  /// Not empty if some type is one that JSON cannot fill: the error that says which.
+  std::string beyond_json;
 };
 
 }  // namespace streammill

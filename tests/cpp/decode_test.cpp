@@ -52,7 +52,7 @@ std::shared_ptr<arrow::Table> decode(const MessageBatch& batch,
   std::vector<Chunk> chunks;
   std::span<const Message> rest = batch.messages;
   for (const std::size_t size : sizes) {
-    chunks.push_back(Chunk::decode("topic", rest.first(size), options, budget));
+    chunks.push_back(Chunk::decode("topic", rest.first(size), options, {}, budget));
     findings.include(chunks.back().findings);
     rest = rest.subspan(size);
   }

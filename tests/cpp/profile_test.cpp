@@ -121,12 +121,12 @@ TEST(Profile, registries_and_addresses_give_up_their_passwords) {
                                   {"schema_registry_password", "p@ss"}}));
   EXPECT_EQ(parse("type: nats\nservers: [nats://t0k@a:4222, b]").fields,
             (Fields{{"servers", "nats://a:4222,nats://b"}, {"token", "t0k"}}));
-  EXPECT_THAT(parse("servers: a\nschema_registry:\n  region_name: r\n  registry_name: g\n"
-                    "  credentials: {access_key_id: i, secret_access_key: k}\n"
-                    "  configs: {endpoint_url: http://g}")
-                  .fields,
-              IsSupersetOf(Fields{{"glue_secret_access_key", "k"},
-                                  {"schema_registry_settings.endpoint_url", "http://g"}}));
+  EXPECT_THAT(
+      parse("servers: a\nschema_registry:\n  region_name: r\n  registry_name: g\n"
+            "  credentials: {access_key_id: i, secret_access_key: k}\n"
+            "  configs: {endpoint_url: http://g}")
+          .fields,
+      IsSupersetOf(Fields{{"glue_secret_access_key", "k"}, {"glue_endpoint_url", "http://g"}}));
 }
 
 TEST(Profile, java_settings_for_msk_and_oauth_are_translated) {

@@ -66,6 +66,7 @@ class CsvReader {
       rows.end_row(record.line);
     });
     Input input = rows.finish();
+    input.encode.untyped_cells = true;
     input.warnings = std::move(warnings_);
     return input;
   }

@@ -59,6 +59,11 @@ class AvroCodec final : public RecordCodec {
     return make_encoder(schema_.root(), layout_.bare_bytes, columns);
   }
 
+  [[nodiscard]] std::unique_ptr<RecordEncoder> encoder_of_json(
+      const std::shared_ptr<arrow::Array>& texts) const override {
+    return make_encoder(schema_.root(), layout_.bare_bytes, record::Cells::of_json(texts));
+  }
+
  private:
   avro::Schema schema_;
   avro::Layout layout_;

@@ -267,10 +267,13 @@ std::unique_ptr<record::Cells> rows_for(const Type& root, const Names& names,
 
 std::unique_ptr<RecordEncoder> make_encoder(const Type& root, bool bare_bytes,
                                             const arrow::RecordBatch& columns) {
-  NamesByType all = names_under(root);
-  auto rows = rows_for(root, all.at(&root), columns);
+  return make_encoder(root, bare_bytes, rows_for(root, names_under(root).at(&root), columns));
+}
+
+std::unique_ptr<RecordEncoder> make_encoder(const Type& root, bool bare_bytes,
+                                            std::unique_ptr<record::Cells> rows) {
   return encoder_of(std::move(rows),
-                    [&root, bare_bytes, names = std::move(all)](const Value& row, Bytes& out) {
+                    [&root, bare_bytes, names = names_under(root)](const Value& row, Bytes& out) {
                       if (std::string scratch; bare_bytes) {
                         out.append(as_bytes(row, scratch));
                       } else {

@@ -223,7 +223,13 @@ std::unique_ptr<RecordEncoder> make_encoder(const MessagePlan& message,
     if (field.required) needed.push_back(field.name);
   }
   record::check_columns(*columns.schema(), message.names, needed);
-  return encoder_of(record::Cells::of_rows(columns), [&message](const Value& row, Bytes& out) {
+  return make_encoder(message, record::Cells::of_rows(columns));
+}
+
+std::unique_ptr<RecordEncoder> make_encoder(const MessagePlan& message,
+                                            std::unique_ptr<record::Cells> rows) {
+  return encoder_of(std::move(rows), [&message](const Value& row, Bytes& out) {
+    if (row.kind != Value::Kind::object) refuse(row, "a message");
     Writer(out).append_fields(message, row);
   });
 }

@@ -47,6 +47,11 @@ class ProtoCodec final : public RecordCodec {
     return make_encoder(root(), columns);
   }
 
+  [[nodiscard]] std::unique_ptr<RecordEncoder> encoder_of_json(
+      const std::shared_ptr<arrow::Array>& texts) const override {
+    return make_encoder(root(), record::Cells::of_json(texts));
+  }
+
  private:
   [[nodiscard]] const protobuf::MessagePlan& root() const { return plans_.messages.front(); }
 

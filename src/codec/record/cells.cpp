@@ -269,6 +269,10 @@ CellsPointer Cells::of_column(const arrow::Field& field, const ArrayPointer& col
   return make_cells(column, holds_json_text(field));
 }
 
+CellsPointer Cells::of_json(const std::shared_ptr<arrow::Array>& texts) {
+  return of_column(*json_text_field("", texts->type()), texts);
+}
+
 CellsPointer Cells::of_rows(const arrow::RecordBatch& batch) {
   return std::make_unique<StructCells>(std::make_shared<arrow::StructArray>(
       arrow::struct_(batch.schema()->fields()), batch.num_rows(), batch.columns()));

@@ -87,6 +87,8 @@ class Cells {
                                           const std::shared_ptr<arrow::Array>& column);
   /// Each row as an object of all the columns.
   static std::unique_ptr<Cells> of_rows(const arrow::RecordBatch& batch);
+  /// Each string as the value that its JSON spells.
+  static std::unique_ptr<Cells> of_json(const std::shared_ptr<arrow::Array>& texts);
 
   [[nodiscard]] Value at(std::int64_t row) const;
 
