@@ -56,6 +56,9 @@ class Registry:
         self.url = url
         self.client = SchemaRegistryClient({"url": url})
 
+    def close(self):
+        self.client._rest_client.session.close()
+
     def avro(self, topic, schema, values, part="value", headers=None, **settings):
         """Registers the schema under the topic's subject, and encodes each value."""
         text = json.dumps(schema) if isinstance(schema, dict | list | str) else schema
@@ -81,6 +84,7 @@ class Gateway(ThreadingHTTPServer):
             self.socket = context.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if context else 'http'}://127.0.0.1:{self.server_port}"
         self.upstream = httpx.Client(base_url=target)
+        self.peer = Registry(self.url)
         self.paths = []
         # Takes the request, and gives a status and a body to answer with, or None to pass it on.
         self.intercept = lambda request: None
@@ -121,11 +125,11 @@ class _GatewayRequest(BaseHTTPRequestHandler):
 @pytest.fixture(scope="session")
 def registry():
     """The shared registry. Others use it too, so name subjects after a new topic."""
-    if url := os.environ.get("SCHEMA_REGISTRY_URL"):
-        yield Registry(url)
-    else:
-        with Service("registry").borrowed() as exports:
-            yield Registry(exports["SCHEMA_REGISTRY_URL"])
+    with contextlib.ExitStack() as stack:
+        exports = os.environ
+        if "SCHEMA_REGISTRY_URL" not in exports:
+            exports = stack.enter_context(Service("registry").borrowed())
+        yield stack.enter_context(contextlib.closing(Registry(exports["SCHEMA_REGISTRY_URL"])))
 
 
 @pytest.fixture
@@ -150,6 +154,7 @@ def gateway(registry):
         server = stack.enter_context(Gateway(registry.url, context))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         stack.callback(server.upstream.close)
+        stack.callback(server.peer.close)
         stack.callback(server.shutdown)
         return server
 
