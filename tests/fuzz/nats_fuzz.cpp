@@ -6,13 +6,13 @@
 namespace streammill {
 namespace {
 
-void check_subjects(std::string_view left, std::string_view right) {
-  if (!nats::is_subject(left) || !nats::is_subject(right)) return;
-  require(left.find_first_of(" \t\r\n") == std::string_view::npos);
-  require(nats::covers(left, left));
-  require(nats::overlap(left, right) == nats::overlap(right, left));
-  require(!nats::covers(left, right) || nats::overlap(left, right));
-  require(nats::has_wildcard(right) || nats::covers(left, right) == nats::overlap(left, right));
+void check_subjects(std::string_view one, std::string_view two) {
+  if (!nats::is_subject(one) || !nats::is_subject(two)) return;
+  require(one.find_first_of(" \t\r\n") == std::string_view::npos);
+  require(nats::covers(one, one));
+  require(nats::overlap(one, two) == nats::overlap(two, one));
+  require(!nats::covers(one, two) || nats::overlap(one, two));
+  require(nats::has_wildcard(two) || nats::covers(one, two) == nats::overlap(one, two));
 }
 
 void check_message(const nats::Frame& message) {

@@ -12,8 +12,6 @@ namespace {
 
 using enum Pulls::State;
 
-// Batches start small, for reads of a few rows.
-constexpr std::int64_t first_batch = 1024;
 constexpr std::int64_t largest_batch = 16 * 1024;
 /// A follower also learns this often that the server and the stream are still there.
 constexpr Duration follower_wait = std::chrono::seconds(2);
@@ -31,7 +29,6 @@ Transfer::Transfer(Session& session, const StoredTopic& topic, Bounds bounds, co
       known_end_(topic.stream.end),
       settled_(bounds.from),
       next_(bounds.from),
-      batch_size_(first_batch),
       batch_(budget) {}
 
 std::optional<Delivery> Transfer::poll(bool patient, Call& call) {

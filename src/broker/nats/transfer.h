@@ -55,7 +55,8 @@ class Transfer {
   /// All before `settled_` is handed over, and all before `next_` received.
   std::int64_t settled_;
   std::int64_t next_;
-  std::int64_t batch_size_;
+  /// Batches start small, for reads of a few rows.
+  std::int64_t batch_size_ = 1024;
   BatchBuilder batch_;
   std::size_t batched_ = 0;
   std::vector<Jump> jumps_;
