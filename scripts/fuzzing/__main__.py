@@ -21,7 +21,14 @@ def _fuzz(name: str, corpus: Path, limits: list[str]) -> bool:
     if (words := TARGETS / f"{name}.dict").exists():
         options.append(f"-dict={words}")
     seeds = filter(Path.exists, [TARGETS / "seeds" / name])
-    command: list[str | Path] = [program, *options, "-print_final_stats=1", corpus, *seeds]
+    command: list[str | Path] = [
+        program,
+        *options,
+        "-print_funcs=0",
+        "-print_final_stats=1",
+        corpus,
+        *seeds,
+    ]
     return subprocess.run(command, check=False).returncode == 0
 
 

@@ -14,6 +14,7 @@ constexpr Duration longest_silence = std::chrono::seconds(5);
 /// For a deletion, which cannot be interrupted, and may be what Ctrl-C is waiting for.
 constexpr Duration hurried{400};
 constexpr Duration unhurried{900};
+constexpr int most_names = 6;
 
 }  // namespace
 
@@ -23,7 +24,24 @@ Feed::~Feed() {
 }
 
 void Feed::open(std::int64_t sequence, Call& call) {
-  close();
+  // A cluster may give the consumer to a server that has just died. Asking again by the same name
+  // cannot help, but a new name is placed anew.
+  for (int names = 1;; ++names) {
+    close();
+    const bool is_last = names == most_names;
+    session_.set_patience(is_last ? transfer_patience : Patience{});
+    try {
+      create(sequence, call);
+      return;
+    } catch (const Error& error) {
+      if (is_last || error.code() != ErrorCode::unreachable || call.expired()) throw;
+      // No server was reached, so there is nothing to gain from another name.
+      if (dynamic_cast<const ConnectionFailure*>(&error) != nullptr) names = most_names - 1;
+    }
+  }
+}
+
+void Feed::create(std::int64_t sequence, Call& call) {
   const Stream& stream = topic_->stream;
   const std::int64_t allowed = stream.info.number("config.consumer_limits.inactive_threshold");
   name_ = "streammill-" + unique_name();
@@ -46,13 +64,12 @@ void Feed::close(Duration patience) noexcept {
   if (name_.empty() || owner_ != getpid()) return;
   const std::string name = std::exchange(name_, {});
   try {
-    session_.set_patience({.silent = patience, .all_down = Duration::zero()});
+    session_.set_patience({});
     Call brief({.timeout = patience});
     delete_consumer(session_, topic_->stream, name, brief);
   } catch (const std::exception&) {
     if (Connection* connection = session_.current()) connection->retire();
   }
-  session_.set_patience(transfer_patience);
 }
 
 Pulls::State Feed::state() const {

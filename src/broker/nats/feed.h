@@ -14,7 +14,7 @@ namespace streammill::nats {
 class Feed {
  public:
   /// Both must outlive it.
-  Feed(Pool& pool, const StoredTopic& topic) : session_(pool, transfer_patience), topic_(&topic) {}
+  Feed(Pool& pool, const StoredTopic& topic) : session_(pool), topic_(&topic) {}
   Feed(const Feed&) = delete;
   Feed& operator=(const Feed&) = delete;
   Feed(Feed&&) = delete;
@@ -36,6 +36,7 @@ class Feed {
   void receive(const std::function<void(const Pulls::Pulled&)>& take);
 
  private:
+  void create(std::int64_t sequence, Call& call);
   void close(Duration patience) noexcept;
 
   Session session_;

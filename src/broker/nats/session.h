@@ -49,6 +49,7 @@ class Session {
   ~Session();
 
   [[nodiscard]] Pool& pool() const { return *pool_; }
+  /// With none, a request is tried once.
   void set_patience(Patience patience) { patience_ = patience; }
 
   /// The connection that was used last, unless that has failed or is a parent process's.

@@ -213,24 +213,24 @@ def test_a_jetstream_domain(private_nats, tmp_path):
     client = connect(peer, jetstream_domain="hub")
     assert numbers(client.read(topic, offset="earliest", group_id="g")) == [0, 1, 2]
     with pytest.raises(sm.BrokerError, match="jetstream_domain"):
-        connect(peer, jetstream_domain="other").topics(timeout=1)
+        connect(peer, jetstream_domain="other").topics()
 
 
 def test_pings_are_answered_and_an_idle_connection_that_was_dropped_is_replaced(private_nats):
-    peer = private_nats(settings={"ping_interval": "1s", "ping_max": 1, "debug": True})
+    peer = private_nats(settings={"ping_interval": "1s", "ping_max": 2, "debug": True})
     client, topic = connect(peer), peer.create()
+    client.write(ROW, topic)
     with pytest.warns(sm.StreammillWarning, match="No stream stores"):
         follower = connect(peer).follow("live.now")
-    client.write(ROW, topic)
 
     with follower:
         wait_until(
             lambda: len(follower.poll(0.1)) or peer.server.log.read_text().count("Stale") >= 4,
             "the idle ones are dropped",
         )
-        client.write(ROW, topic)
         peer.run(peer.connection.publish("live.now", b'{"n":2}'))
         assert (gather(follower, 1), follower.gap) == ([2], "intact")
+    client.write(ROW, topic)
     assert numbers(client.read(topic)) == [1, 1]
 
 

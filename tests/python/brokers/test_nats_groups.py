@@ -156,7 +156,7 @@ def test_a_name_that_no_consumer_can_have_is_refused(nats_peer, group):
 
 
 class Tripwire(Relay):
-    """Interrupts a call in place of passing on one of its requests that change a consumer."""
+    """Makes a call fail, in place of passing on one of its requests that change a consumer."""
 
     changes_left = None
 
@@ -166,6 +166,7 @@ class Tripwire(Relay):
         while data := source.recv(1 << 16):
             if self.changes_left is not None and (b".CREATE." in data or b".DELETE." in data):
                 if self.changes_left == 0:
+                    source.sendall(b"nonsense\r\n")
                     break
                 self.changes_left -= 1
             sink.sendall(data)
@@ -181,7 +182,7 @@ def test_a_commit_that_stops_halfway_fails_only_if_the_group_has_not_moved(peer,
     assert run(direct, topic, 3) == [0, 1, 2]
 
     outcome = pytest.raises(sm.BrokerError) if resumed_at == 3 else contextlib.nullcontext()
-    with outcome, doomed.batch(topic, 3, group_id="g", timeout=2):
+    with outcome, doomed.batch(topic, 3, group_id="g"):
         relay.changes_left = steps
     relay.close()
 
