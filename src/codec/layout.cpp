@@ -148,7 +148,13 @@ std::vector<Layout::Column> Layout::payload_columns(Findings& findings,
     return inferred_columns(findings.payload, options.query.has_value());
   }
   JoinedColumns joined(findings, options);
-  if (options.query && !options.declared) note_queried_fields(joined.joined, *options.query);
+  // What one Avro or Protobuf schema has as JSON text, it has by design.
+  const bool is_of_one_type = joined.defaults.size() == 1 &&
+                              joined.defaults.begin()->first->codec &&
+                              findings.payload.names.empty();
+  if (options.query && !options.declared && !is_of_one_type) {
+    note_queried_fields(joined.joined, *options.query);
+  }
   defaults_ = std::move(joined.defaults);
   return std::move(joined.columns);
 }

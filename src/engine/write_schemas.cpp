@@ -1,10 +1,12 @@
 #include "engine/write_schemas.h"
 
+#include <arrow/record_batch.h>
 #include <arrow/table.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/arrow_status.h"
 #include "base/text.h"
 #include "codec/registry/registry.h"
 #include "codec/typed/derived_schema.h"
@@ -30,6 +32,23 @@ bool copies_whole_messages(const arrow::Table& table, const EncodeOptions& optio
   if (options.value) return !has_cells(table, *options.value);
   return std::ranges::all_of(
       table.ColumnNames(), [](const std::string& name) { return name.starts_with(meta::prefix); });
+}
+
+/// Goes by the first value of rows that were read whole.
+bool holds_plain_json(const arrow::Table& table) {
+  MessageScratch scratch;
+  arrow::TableBatchReader batches(table);
+  while (const auto batch = unwrap(batches.Next())) {
+    const KeptMetadata metadata(*batch);
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const auto value = metadata.value(row, scratch);
+      if (!value) continue;
+      if (!value->starts_with('{')) return false;
+      metadata.headers(row, scratch);
+      return std::ranges::count(scratch.headers, schema_id_header(Role::value), &Header::name) == 0;
+    }
+  }
+  return false;
 }
 
 void validate(const SchemaChoices& choices, bool has_registry, bool has_keys) {
@@ -72,7 +91,14 @@ WriteSchemas::WriteSchemas(const arrow::Table& table, const std::string& topic,
            options.key || options.keep_metadata || table.num_rows() == 0);
   const bool is_whole = copies_whole_messages(table, options);
   if (table.num_rows() == 0 && (is_whole || options.value || table.num_columns() == 0)) return;
-  if (!is_whole) options_.values = for_values(table, call);
+  const bool may_have_schema = registry_ != nullptr || choices.schema.form != Form::none;
+  if (!is_whole) {
+    options_.values = for_values(table, call);
+  } else if (may_have_schema && holds_plain_json(table) && for_values(table, call)) {
+    refuse(
+        "these values were read whole, as text or bytes, so no schema can encode them. Read "
+        "them without a format.");
+  }
   if (options.key || (keeps_keys && !is_whole)) options_.keys = for_keys(call);
 }
 

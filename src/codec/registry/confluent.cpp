@@ -57,6 +57,19 @@ std::string text_in(const Json& object, const char* name) {
   throw Error(ErrorCode::registry, fmt("{} answered {}. {}", reply.registry, reply.said, remedy));
 }
 
+std::string_view remedy_for(const HttpFailure& failure, const HttpRequest& request) {
+  if (failure.code() == ErrorCode::tls) {
+    return "Check schema_registry_ssl_ca_location, that it speaks https, and whether it wants a "
+           "client certificate.";
+  }
+  // Under TLS 1.3, a server that wants a certificate hangs up only after the handshake.
+  if (lower_case(request.url).starts_with("https:")) {
+    return "Check schema_registry_url, that it is running, and whether it wants a client "
+           "certificate.";
+  }
+  return "Check schema_registry_url, and that it is running.";
+}
+
 Format format_in(const Json& schema) {
   const std::string type = text_in(schema, "schemaType");
   if (type.empty() || type == "AVRO") return Format::avro;
@@ -229,17 +242,9 @@ class ConfluentStore final : public SchemaStore {
         if (!may_pass || backoff.gives_up(retry_patience)) return reply;
       } catch (const HttpFailure& failure) {
         if (failure.code() == ErrorCode::unreachable && !backoff.gives_up(retry_patience)) continue;
-        const bool is_secure = lower_case(request.url).starts_with("https:");
-        const bool about_tls = failure.code() == ErrorCode::tls ||
-                               (is_secure && failure.code() == ErrorCode::unreachable &&
-                                failure.stage() == HttpFailure::Stage::exchange);
-        throw Error(
-            ErrorCode::registry,
-            fmt("cannot reach the schema registry: {}. {}",
-                redacted(failure.what(), access.secrets),
-                about_tls ? "Check schema_registry_ssl_ca_location, whether it wants a "
-                            "client certificate, and that it speaks https."
-                          : "Check schema_registry_url, and that the registry is running."));
+        throw Error(ErrorCode::registry,
+                    fmt("cannot reach the schema registry: {}. {}",
+                        redacted(failure.what(), access.secrets), remedy_for(failure, request)));
       }
     }
   }

@@ -1,7 +1,7 @@
 #include "codec/registry/registry.h"
 
 #include <algorithm>
-#include <functional>
+#include <tuple>
 #include <vector>
 
 #include "base/text.h"
@@ -20,7 +20,9 @@ PageSchemas Registry::look_up(const std::map<SchemaId, std::size_t>& uses, const
   // The likeliest first, while there is allowance: the most used, and then the lowest.
   using Use = std::pair<SchemaId, std::size_t>;
   std::vector<Use> ordered(uses.begin(), uses.end());
-  std::ranges::stable_sort(ordered, std::greater{}, &Use::second);
+  std::ranges::stable_sort(ordered, {}, [](const Use& use) {
+    return std::tuple(SIZE_MAX - use.second, use.first.kind, use.first.number());
+  });
   PageSchemas found;
   for (const auto& [id, count] : ordered) {
     if (auto known = answer(id, topic, count > 1 ? most_unknown_repeated : most_unknown, call)) {

@@ -104,7 +104,7 @@ def test_an_empty_topic_has_the_schemas_columns(client, kafka):
 def test_bad_messages_keep_their_rows(client, kafka):
     good = bare_avro(ORDER, ORDERS[1])
     topic = kafka.create([good[:-3], good, None, good + b"x", good])
-    with pytest.warns(sm.StreammillWarning, match="2 could not be decoded.*1 has no value"):
+    with pytest.warns(sm.StreammillWarning, match=r"2 could not be decoded.*1 has no value"):
         table = rows_of(client, topic, schema=ORDER)
     assert table["id"].to_pylist() == [None, 1, None, None, 1]
     assert table["_sm_value_bytes"].to_pylist() == [good[:-3], None, None, good + b"x", None]
@@ -123,7 +123,7 @@ def test_bare_avro_that_begins_as_a_frame_does_is_not_taken_for_one(client, type
 
 def test_a_prefix_is_skipped_with_a_warning(client, kafka):
     topic = kafka.create([b"\0\0\0\0\7" + bare_avro(ORDER, order) for order in ORDERS])
-    with pytest.warns(sm.StreammillWarning, match="3 messages had.*prefix.*schema_registry_url"):
+    with pytest.warns(sm.StreammillWarning, match=r"3 messages had.*prefix.*schema_registry_url"):
         assert payloads(rows_of(client, topic, schema=ORDER)) == ORDERS
 
 
