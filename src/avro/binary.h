@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "base/memory.h"
 #include "base/wire.h"
@@ -38,7 +39,7 @@ inline std::string_view read_bytes(WireReader& in) {
 /// One of an enum's `count` symbols or of a union's branches.
 inline std::size_t read_index(WireReader& in, std::size_t count, std::string_view what) {
   const std::int64_t index = read_long(in);
-  if (static_cast<std::uint64_t>(index) >= count) [[unlikely]]
+  if (index < 0 || std::cmp_greater_equal(index, count)) [[unlikely]]
     fail_out_of_range(what, index);
   return static_cast<std::size_t>(index);
 }
@@ -53,7 +54,7 @@ void read_blocks(WireReader& in, const ReadItem& read_item) {
     const std::size_t before = in.left();
     const auto bits = static_cast<std::uint64_t>(count);
     for (std::uint64_t left = sized ? 0 - bits : bits; left > 0; --left) read_item();
-    if (sized && static_cast<std::uint64_t>(size) != before - in.left()) {
+    if (sized && std::cmp_not_equal(size, before - in.left())) {
       fail_out_of_range("this block's size", size);
     }
   }

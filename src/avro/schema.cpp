@@ -217,6 +217,10 @@ class Parser {
         refuse(place, "a union holds a union. List the branches of both together.");
       }
     }
+    const auto is_null = [](const Type* each) {
+      return each != nullptr && each->kind == Kind::null;
+    };
+    if (std::ranges::count_if(type.branches, is_null) > 1) refuse(place, "a union has null twice.");
     return type;
   }
 

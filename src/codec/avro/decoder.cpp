@@ -125,7 +125,7 @@ void put_bytes(const Type& type, std::string_view bytes, Column& column, std::si
 class Decoder final : public record::ColumnDecoder {
  public:
   Decoder(const Layout& layout, const std::vector<bool>& wanted, const Budget& budget)
-      : ColumnDecoder("Avro", layout.fields, wanted, budget), layout_(&layout) {
+      : ColumnDecoder(layout.fields, wanted, budget), layout_(&layout) {
     fields_.resize(layout.types.size());
     for (std::size_t i = 0; i < fields_.size(); ++i) {
       plan(fields_[i], *layout.types[i], columns().child(i), {.name = layout.fields[i]->name()});

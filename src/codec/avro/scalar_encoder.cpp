@@ -85,7 +85,7 @@ void append_duration(const Value& value, Bytes& out) {
   constexpr Int128 millisecond = 1'000'000;
   const Int128 length = as_nanoseconds(value, Value::Kind::duration, millisecond);
   const Int128 days = length / record::nanoseconds_a_day;
-  if (length < 0 || days > UINT32_MAX) refuse(value, "one from 0 to 4,294,967,295 days");
+  if (length < 0 || days > Int128{UINT32_MAX}) refuse(value, "one from 0 to 4,294,967,295 days");
   out.push(std::uint32_t{0});
   out.push(static_cast<std::uint32_t>(days));
   out.push(static_cast<std::uint32_t>(length % record::nanoseconds_a_day / millisecond));

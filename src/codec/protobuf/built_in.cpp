@@ -74,7 +74,7 @@ constexpr auto files = std::to_array<File>({
       message PhoneNumber {
         message ShortCode { string region_code = 1; string number = 2; }
         oneof kind { string e164_number = 1; ShortCode short_code = 2; }
-        string extension = 3; string preferred_domestic_carrier_code = 4;
+        string extension = 3;
       })"},
     {"google/type/postal_address.proto", R"(
       message PostalAddress {

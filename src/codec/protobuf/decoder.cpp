@@ -58,8 +58,9 @@ struct Scratch {
 
 /// Some encoders give a negative number 32 bits, and Google's give it 64.
 std::uint32_t read_32_bits(WireReader& in) {
+  constexpr std::uint64_t lowest_negative = ~std::uint64_t{INT32_MAX};
   const std::uint64_t bits = in.varint();
-  if (bits > UINT32_MAX && bits < static_cast<std::uint64_t>(INT32_MIN)) [[unlikely]]
+  if (bits > UINT32_MAX && bits < lowest_negative) [[unlikely]]
     fail_too_wide(bits);
   return static_cast<std::uint32_t>(bits);
 }
@@ -165,7 +166,7 @@ class Decoder final : public record::ColumnDecoder {
  public:
   Decoder(const MessagePlan& message, const arrow::FieldVector& fields,
           const std::vector<bool>& wanted, const Budget& budget)
-      : ColumnDecoder("Protobuf", fields, wanted, budget) {
+      : ColumnDecoder(fields, wanted, budget) {
     bind_fields(root_, message, nullptr, columns());
   }
 

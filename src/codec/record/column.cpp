@@ -178,7 +178,11 @@ std::vector<ArrayData> Column::finish_entries() {
 }
 
 ArrayData Column::finish(std::size_t length) {
-  if (length_ == 0 || storage_ == Storage::none) return null_array(type_, length);
+  // Longer nulls take memory, which must count against the budget.
+  constexpr std::size_t longest_shared = 100'000;
+  if (storage_ == Storage::none || (length_ == 0 && length <= longest_shared)) {
+    return null_array(type_, length);
+  }
   seek(length);
   const std::int64_t null_count = std::ranges::count(nulls_.view(), '\1');
   arrow::BufferVector buffers{null_count > 0 ? to_bitmap(nulls_, length, true) : nullptr};

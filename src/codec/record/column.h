@@ -52,14 +52,14 @@ class Column {
   }
 
   /// Bytes::wide_load bytes from the start of `bytes` must be readable.
-  void put_padded(std::size_t index, std::string_view bytes) {
+  [[gnu::always_inline]] void put_padded(std::size_t index, std::string_view bytes) {
     seek(index);
     values_.append_padded(bytes);
     push_end(values_.size());
   }
 
   /// The same for what may not be UTF-8. Throws Malformed.
-  void put_padded_text(std::size_t index, std::string_view text) {
+  [[gnu::always_inline]] void put_padded_text(std::size_t index, std::string_view text) {
     if (!is_short_ascii(text)) [[unlikely]]
       check_utf8(text);
     put_padded(index, text);
@@ -124,7 +124,7 @@ class Column {
  private:
   enum class Storage : std::uint8_t { none, fixed, bytes, list, structure };
 
-  static bool is_short_ascii(std::string_view padded) {
+  [[gnu::always_inline]] static bool is_short_ascii(std::string_view padded) {
     constexpr std::size_t most = Bytes::wide_load;
     static constexpr auto masks = [] {
       std::array<std::uint8_t, 2 * most> bytes{};
@@ -146,7 +146,7 @@ class Column {
     if (length_ != index) resize(index);
   }
   void resize(std::size_t length);
-  void push_end(std::size_t end) {
+  [[gnu::always_inline]] void push_end(std::size_t end) {
     if (end > INT32_MAX) [[unlikely]]
       fail_too_large();
     if (ends_.size() == 0) [[unlikely]]

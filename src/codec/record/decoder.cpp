@@ -13,9 +13,6 @@
 namespace streammill::record {
 namespace {
 
-// Arrow's C interface and its IPC format stop at 64.
-constexpr int max_levels = 60;
-
 std::string path_to(const Place* place) {
   std::vector<std::string> names;
   for (; place != nullptr; place = place->parent) {
@@ -27,10 +24,9 @@ std::string path_to(const Place* place) {
 
 }  // namespace
 
-ColumnDecoder::ColumnDecoder(std::string_view format, const arrow::FieldVector& fields,
-                             std::vector<bool> wanted, const Budget& budget)
-    : format_(format),
-      wanted_(std::move(wanted)),
+ColumnDecoder::ColumnDecoder(const arrow::FieldVector& fields, std::vector<bool> wanted,
+                             const Budget& budget)
+    : wanted_(std::move(wanted)),
       budget_(budget),
       columns_(arrow::Field("", arrow::struct_(fields)), budget) {}
 
@@ -42,8 +38,7 @@ std::optional<std::string> ColumnDecoder::set(std::size_t row, std::string_view 
   } catch (const Malformed& error) {
     columns_.truncate(row);
     const std::string path = path_to(place_);
-    return fmt("not {} of this schema: {}{}", format_, error.what(),
-               path.empty() ? "" : fmt(", at field {}", in_quotes(path)));
+    return fmt("{}{}", error.what(), path.empty() ? "" : fmt(", at field {}", in_quotes(path)));
   }
 }
 
@@ -59,7 +54,7 @@ void fail_too_deep() {
   throw Malformed(fmt("it is nested deeper than the limit of {} levels", max_value_depth));
 }
 
-Expansion::Expansion(std::string_view format) : format_(format), levels_left_(max_levels) {}
+Expansion::Expansion(std::string_view format) : format_(format) {}
 
 Expansion Expansion::shallow() {
   Expansion expansion("");

@@ -31,8 +31,7 @@ class ColumnDecoder : public RecordDecoder {
   std::vector<ArrayData> finish(std::size_t rows) final;
 
  protected:
-  ColumnDecoder(std::string_view format, const arrow::FieldVector& fields, std::vector<bool> wanted,
-                const Budget& budget);
+  ColumnDecoder(const arrow::FieldVector& fields, std::vector<bool> wanted, const Budget& budget);
 
   /// A struct of the fields. Only they are to be put.
   Column& columns() { return columns_; }
@@ -43,7 +42,6 @@ class ColumnDecoder : public RecordDecoder {
   /// Throws Malformed.
   virtual void decode(std::size_t row, std::string_view payload) = 0;
 
-  std::string_view format_;
   std::vector<bool> wanted_;
   Budget budget_;
   Column columns_;
@@ -128,7 +126,7 @@ class Expansion {
   std::shared_ptr<arrow::Field> leave(const std::string& name, const DataType& type, int levels);
 
   std::string_view format_;
-  int levels_left_;
+  int levels_left_ = 60;  // Arrow's C interface and its IPC format stop at 64.
   bool shallow_ = false;
   std::size_t fields_ = 0;
   std::vector<const void*> open_;

@@ -83,7 +83,7 @@ std::unique_ptr<RecordEncoder> encoder_of(std::unique_ptr<Cells> rows,
 }
 
 void check_depth(int depth) {
-  // The first level or more are columns, and the limit is on the JSON text below them.
+  // The row itself is one level, and never JSON text.
   if (depth <= max_value_depth + 1) return;
   throw Misfit(fmt("is nested deeper than the limit of {} levels. Flatten it.", max_value_depth));
 }

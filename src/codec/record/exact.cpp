@@ -82,9 +82,9 @@ Float as_real(const Value& value, std::string_view wanted) {
     if (value.text == "Infinity") return Limits::infinity();
     if (value.text == "-Infinity") return -Limits::infinity();
   }
-  const bool is_finite = value.kind == Kind::real;
-  const auto number =
-      is_finite ? digits_of(value.real, std::chars_format::scientific) : number_in(value);
+  const auto number = value.kind == Kind::real
+                          ? digits_of(value.real, std::chars_format::scientific)
+                          : number_in(value);
   if (!number) refuse(value, wanted);
   if (const auto nearest = float_with_digits<Float>(*number)) return *nearest;
   refuse(value, fmt("{}, which would round it", wanted), "Cast it first, or change the schema.");

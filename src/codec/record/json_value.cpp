@@ -36,6 +36,15 @@ class Document final : public Parts {
     return {.kind = Kind::decimal, .spelled = true, .text = texts_.emplace_back(word)};
   }
 
+  [[nodiscard]] Value item(std::int64_t which, std::int64_t index) const override {
+    return groups_[static_cast<std::size_t>(which)].items[static_cast<std::size_t>(index)];
+  }
+  [[nodiscard]] Value key(std::int64_t which, std::int64_t index) const override {
+    return {.kind = Kind::text,
+            .spelled = true,
+            .text = groups_[static_cast<std::size_t>(which)].keys[static_cast<std::size_t>(index)]};
+  }
+
  private:
   Value read_string(JsonScanner& in) {
     return {.kind = Kind::text, .spelled = true, .text = texts_.emplace_back(in.read_string())};
@@ -57,15 +66,6 @@ class Document final : public Parts {
             .parts = this,
             .first = which,
             .size = std::ssize(group.items)};
-  }
-
-  [[nodiscard]] Value item(std::int64_t which, std::int64_t index) const override {
-    return groups_[static_cast<std::size_t>(which)].items[static_cast<std::size_t>(index)];
-  }
-  [[nodiscard]] Value key(std::int64_t which, std::int64_t index) const override {
-    return {.kind = Kind::text,
-            .spelled = true,
-            .text = groups_[static_cast<std::size_t>(which)].keys[static_cast<std::size_t>(index)]};
   }
 
   struct Group {
