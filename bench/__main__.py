@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import kinesis_read, nats_read, newest, pulsar_read, read, search, write
+from bench import formats, kinesis_read, nats_read, newest, pulsar_read, read, search, write
 from bench.harness import Settings
 
 SUITES = {
@@ -10,6 +10,8 @@ SUITES = {
     "newest": newest.run,
     "search": search.run,
     "write": write.run,
+    "avro": formats.run_avro,
+    "protobuf": formats.run_protobuf,
     "kinesis": kinesis_read.run,
     "nats": nats_read.run,
     "pulsar": pulsar_read.run,

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from confluent_kafka import KafkaException, Producer, TopicPartition
@@ -70,9 +70,15 @@ def _holds(admin: AdminClient, topic: str) -> int:
         return 0
 
 
-def ensure_topic(count: int) -> str:
+def _to_json(order: dict[str, Any]) -> bytes:
+    return json.dumps(order, separators=(",", ":")).encode()
+
+
+def ensure_topic(
+    count: int, name: str = "orders", encode: Callable[[dict[str, Any]], bytes] = _to_json
+) -> str:
     """A topic of `count` orders a millisecond apart, each with a key and a header."""
-    topic = f"bench-orders-{count}"
+    topic = f"bench-{name}-{count}"
     admin = AdminClient({"bootstrap.servers": bootstrap()})
     if topic in admin.list_topics(timeout=30).topics:
         if _holds(admin, topic) == count:
@@ -82,8 +88,7 @@ def ensure_topic(count: int) -> str:
     create_topic(admin, topic)
     producer = Producer({"bootstrap.servers": bootstrap(), "enable.idempotence": True})
     distinct = (
-        (order["order_id"], json.dumps(order, separators=(",", ":")).encode())
-        for order in generate(min(count, DISTINCT_ORDERS))
+        (order["order_id"], encode(order)) for order in generate(min(count, DISTINCT_ORDERS))
     )
     for number, (key, value) in enumerate(itertools.islice(itertools.cycle(distinct), count)):
         while len(producer) > 50_000:

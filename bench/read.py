@@ -33,7 +33,7 @@ def summary(frame: pd.DataFrame) -> tuple[int, ...]:
     )
 
 
-def _from_the_start(topic: str, settings: dict[str, Any]) -> Consumer:
+def from_the_start(topic: str, settings: dict[str, Any]) -> Consumer:
     opened = consumer(settings)
     opened.list_topics(topic)  # With the leaders known, the first fetch is not put off.
     opened.assign([TopicPartition(topic, each, 0) for each in range(orders.PARTITIONS)])
@@ -42,7 +42,7 @@ def _from_the_start(topic: str, settings: dict[str, Any]) -> Consumer:
 
 def usual_recipe(topic: str, count: int) -> Run:
     def work() -> pd.DataFrame:
-        source = _from_the_start(topic, {})
+        source = from_the_start(topic, {})
         rows: list[Any] = []
         while len(rows) < count:
             if (message := source.poll(1)) is not None:
@@ -58,7 +58,7 @@ def tuned_python(topic: str, count: int) -> Run:
         return pyarrow.json.read_json(pa.py_buffer(lines), whole)
 
     def work() -> pd.DataFrame:
-        source = _from_the_start(topic, TUNED_FETCHING)
+        source = from_the_start(topic, TUNED_FETCHING)
         left = count
         # pyarrow parses without the GIL, so it can work while the next batch is fetched.
         with ThreadPoolExecutor(2) as parsers:
@@ -73,6 +73,10 @@ def tuned_python(topic: str, count: int) -> Run:
 
     gc.disable()
     return timed(work, summary)
+
+
+def build_bare_consumer() -> None:
+    subprocess.run([ROOT / "scripts/build", "bare_consumer"], check=True, stdout=subprocess.DEVNULL)
 
 
 def bare_librdkafka(topic: str, count: int) -> Run:
@@ -99,7 +103,7 @@ def newest_first(topic: str, _count: int) -> Run:
 
 
 def run(settings: Settings) -> None:
-    subprocess.run([ROOT / "scripts/build", "bare_consumer"], check=True, stdout=subprocess.DEVNULL)
+    build_bare_consumer()
     ours, reverse, usual, tuned, bare = names = (
         "streammill",
         "streammill, newest first",
