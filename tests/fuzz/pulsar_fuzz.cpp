@@ -1,5 +1,5 @@
 // Also builds: broker/pulsar/compression.cpp
-// Links: arrow aws-checksums curl crypto ssl z
+// Links: arrow aws-c-common aws-checksums z
 #include "broker/pulsar/entry.h"
 #include "broker/pulsar/entry_builder.h"
 #include "broker/pulsar/replies.h"
@@ -51,7 +51,7 @@ void read_as_offset(std::string_view input) {
   const std::optional<Place> place = parse_place(input);
   if (!place) return;
   require(parse_place(place->text()) == place);
-  require(to_place(to_position(*place), "topic") == *place);
+  require(to_place(to_position(*place)) == place);
 }
 
 }  // namespace

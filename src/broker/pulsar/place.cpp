@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/text.h"
-#include "broker/lookups.h"
 #include "broker/pulsar/wire.h"
 
 namespace streammill::pulsar {
@@ -46,14 +45,13 @@ Position to_position(Place place) {
   return position;
 }
 
-Place to_place(const Position& position, std::string_view topic) {
+std::optional<Place> to_place(const Position& position) {
   std::string_view bytes = position.bytes;
-  if (bytes.size() != 21 || take(bytes, 1) != "P") throw foreign_position(topic);
+  if (bytes.size() != 21 || take(bytes, 1) != "P") return std::nullopt;
   const Place place{.ledger = static_cast<std::int64_t>(take_big_endian(bytes, 8)),
                     .entry = static_cast<std::int64_t>(take_big_endian(bytes, 8)),
                     .index = static_cast<std::int64_t>(take_big_endian(bytes, 4))};
-  if (!is_possible(place)) throw foreign_position(topic);
-  return place;
+  return is_possible(place) ? std::optional(place) : std::nullopt;
 }
 
 }  // namespace streammill::pulsar

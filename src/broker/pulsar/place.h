@@ -38,7 +38,7 @@ std::optional<Place> parse_place(std::string_view text);
 /// Stored, so it must last: `P`, then ledger, entry and index in 8, 8 and 4 big-endian bytes.
 Position to_position(Place place);
 
-/// Throws foreign_position.
-Place to_place(const Position& position, std::string_view topic);
+/// Nothing for any other bytes.
+std::optional<Place> to_place(const Position& position);
 
 }  // namespace streammill::pulsar

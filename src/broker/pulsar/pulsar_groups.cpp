@@ -20,12 +20,13 @@ class PulsarGroups final : public Groups {
     return positions;
   }
 
-  void commit(const std::string& topic, const std::string& group, const Positions& positions,
+  void commit(const std::string& name, const std::string& group, const Positions& positions,
               Call& call) override {
-    Places places;
-    for (const auto& [id, position] : positions) places[id] = to_place(position, topic);
     const SessionPool::Lease session = sessions_->acquire();
-    Subscription(*session, *admin_, find_topic(*session, topic, call), group, call).move_to(places);
+    const Topic topic = find_topic(*session, name, call);
+    Places places;
+    for (const auto& [id, position] : positions) places[id] = topic.place_of(position);
+    Subscription(*session, *admin_, topic, group, call).move_to(places);
   }
 
   std::vector<GroupLag> lags(const std::string& name, Call& call) override {

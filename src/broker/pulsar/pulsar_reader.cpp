@@ -32,7 +32,7 @@ class PulsarReader final : public Reader {
                                              .unpacker = Unpacker(ids_[i]),
                                              .joiner = ChunkJoiner(ids_[i])});
     }
-    for (const auto& [id, end] : options.ends) partitions_.at(id).span.end = place_of(end);
+    for (const auto& [id, end] : options.ends) partitions_.at(id).span.end = topic_.place_of(end);
     if (follows_) identity_ = admin.creation_time(session_->access(), topic_.partition(0), call);
   }
 
@@ -64,7 +64,7 @@ class PulsarReader final : public Reader {
 
   /// Ledgers go whole, and nothing says how many entries one had, or which followed it.
   Continuity continuity(PartitionId id, const Position& position, Call& call) override {
-    const Place place = place_of(position);
+    const Place place = topic_.place_of(position);
     const Span& span = partitions_.at(id).span;
     if (place >= span.first && (place <= span.end || place.begins_ledger())) return {};
     const std::array latest{PlaceIn{id, after_all}};
@@ -116,11 +116,12 @@ class PulsarReader final : public Reader {
     std::vector<StepBack> steps;
     for (const TailQuery& query : queries) {
       const Partition& partition = partitions_.at(query.partition);
-      steps.push_back({.partition = query.partition,
-                       .before = place_of(query.before),
-                       .entries = partition.entries_for(query.messages),
-                       .floor = std::max(query.not_before ? place_of(*query.not_before) : Place{},
-                                         partition.span.first)});
+      steps.push_back(
+          {.partition = query.partition,
+           .before = topic_.place_of(query.before),
+           .entries = partition.entries_for(query.messages),
+           .floor = std::max(query.not_before ? topic_.place_of(*query.not_before) : Place{},
+                             partition.span.first)});
     }
     std::vector<TailStart> starts;
     for (const auto& [place, is_earliest] : explorer_.step_back(steps, call)) {
@@ -135,8 +136,9 @@ class PulsarReader final : public Reader {
     Partition& partition = partitions_.at(range.partition);
     const auto* from = std::get_if<Position>(&range.from);
     const auto* to = std::get_if<Position>(&range.to);
-    partition.from = std::max(from != nullptr ? place_of(*from) : Place{}, partition.span.first);
-    partition.to = to != nullptr ? place_of(*to) : partition.span.end;
+    partition.from =
+        std::max(from != nullptr ? topic_.place_of(*from) : Place{}, partition.span.first);
+    partition.to = to != nullptr ? topic_.place_of(*to) : partition.span.end;
     if (std::holds_alternative<Never>(range.to)) partition.to = after_all;
     partition.joiner.clear();
     feeds_.add(partition.id, {.topic = topic_.partition(partition.id),
@@ -183,10 +185,6 @@ class PulsarReader final : public Reader {
       return std::min((messages + batch_size - 1) / batch_size, 8 * (entries_seen + 1));
     }
   };
-
-  [[nodiscard]] Place place_of(const Position& position) const {
-    return to_place(position, topic_.name);
-  }
 
   static std::string extent(const Span& span) {
     return fmt("it runs from offset {} to its end at {}", span.first.text(), span.end.text());

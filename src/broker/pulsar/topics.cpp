@@ -82,6 +82,11 @@ const std::string& Topic::partition(PartitionId id) const {
   return partitions.at(static_cast<std::size_t>(id));
 }
 
+Place Topic::place_of(const Position& position) const {
+  if (const std::optional<Place> place = to_place(position)) return *place;
+  throw foreign_position(name);
+}
+
 Topic find_topic(Session& session, const std::string& name, Call& call) {
   const Name parts = parse_name(name, session.access().name_space);
   Topic topic{.name = name, .full_name = full_topic_name(parts.name_space, parts.bare)};

@@ -20,6 +20,8 @@ struct Topic {
   [[nodiscard]] std::vector<PartitionId> ids() const;
   /// Throws invalid_argument if there is no such partition.
   [[nodiscard]] const std::string& partition(PartitionId id) const;
+  /// Throws foreign_position.
+  [[nodiscard]] Place place_of(const Position& position) const;
 };
 
 /// Throws no_such_topic, and creates nothing.
