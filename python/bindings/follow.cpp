@@ -27,6 +27,7 @@ ArrowStream next(FollowStream& stream, double wait_seconds) {
 void bind_follow(nb::module_& module, nb::class_<Client>& client) {
   nb::class_<FollowStream>(module, "FollowStream")
       .def("next", next)
+      .def("accept", &FollowStream::accept)
       .def("position", &FollowStream::position)
       .def("gap", &FollowStream::gap)
       .def("ended", &FollowStream::ended)

@@ -34,7 +34,9 @@ class Follower:
         self._stream: _core.FollowStream | None = stream
         self._frame = frame
         self._busy = threading.Lock()
-        self._catch_up(stream)
+        self._ready: Any = None
+        self.position, self._ended = stream.position(), False
+        self._tell(stream)
 
     def __repr__(self) -> str:
         return f"Follower({self._topic!r}, gap={self.gap!r})"
@@ -66,11 +68,15 @@ class Follower:
 
     def _next(self, stream: _core.FollowStream, wait: float) -> Any:
         with self._busy:
-            rows = to_frame(stream.next(wait), self._frame)
-            self._catch_up(stream)
+            if self._ready is None:
+                self._ready = to_frame(stream.next(wait), self._frame)
+            self._tell(stream)  # A warning may be set to raise.
+            stream.accept()
+            self.position, self._ended = stream.position(), stream.ended()
+            rows, self._ready = self._ready, None
         return rows
 
-    def _catch_up(self, stream: _core.FollowStream) -> None:
-        self.position, self.gap, self._ended = stream.position(), stream.gap(), stream.ended()
+    def _tell(self, stream: _core.FollowStream) -> None:
+        self.gap = stream.gap()
         if warning := stream.take_warning():
             warn(warning)

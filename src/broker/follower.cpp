@@ -73,7 +73,7 @@ Follower::Follower(Broker& broker, ReaderOptions options, const std::optional<Bo
   connect(!start, call);
 }
 
-void Follower::connect(bool from_end, Call& call) {
+void Follower::connect(bool from_end, Call& call) try {
   reader_.reset();
   reader_ = broker_->open_reader(options_, call);
   const std::vector<PartitionId>& ids = reader_->partitions();
@@ -87,6 +87,9 @@ void Follower::connect(bool from_end, Call& call) {
   reading_.clear();
   start_those_ready();
   next_listing_ = Clock::now() + listing_interval;
+} catch (...) {
+  reader_.reset();
+  throw;
 }
 
 void Follower::check_bookmark(Call& call) {

@@ -58,6 +58,7 @@ int run(const Invocation& invocation) {
     const auto rows = stream->next(Duration(250), call);
     warn(stream->take_warning());
     if (rows->num_rows() > 0) output.write_messages(*rows, "");
+    stream->accept();
     position.save(stream->position());
   }
   return exit_code::success;

@@ -9,6 +9,7 @@ void Cursor::began(const Reader& reader, PartitionId partition, const Position& 
 
 void Cursor::delivered(const Delivery& delivery) {
   Partition& partition = partitions_.at(delivery.partition);
+  if (partition.last_used == partition.last_delivered) partition.after_used = partition.next;
   partition.next = delivery.next;
   if (!delivery.batch.messages.empty()) {
     partition.last_delivered = delivery.batch.messages.back().offset;

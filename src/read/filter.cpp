@@ -121,6 +121,13 @@ void Filter::learn(const Findings& findings) {
   if (!holds) throw TypesWidened();
 }
 
+Findings Filter::schemas_seen() const {
+  Findings seen;
+  for (const SchemaFindings& found : types_.schemas)
+    seen.schemas.push_back({.schema = found.schema});
+  return seen;
+}
+
 void Filter::restart() { tested_ = {}; }
 
 void Filter::prepare(Call& call) {
@@ -134,7 +141,8 @@ void Filter::prepare(Call& call) {
   const auto numbered =
       unwrap(schema_->AddField(0, arrow::field(std::string(row_column), arrow::int32())));
   const auto open = [this] { return [this] { return std::exchange(page_, nullptr); }; };
-  database_.set_table("messages", {.schema = numbered, .open = open}, call);
+  const auto warn = [this](const std::string& warning) { inexact_.insert(warning); };
+  database_.set_table("messages", {.schema = numbered, .open = open, .warn = warn}, call);
   layout_ = layout;
 }
 
@@ -169,6 +177,7 @@ std::vector<std::string> Filter::warnings() const {
     if (!has_column(*layout_->schema(), name)) warnings.push_back(tested_.absent_field(name));
   }
   warnings.push_back(layout_->mixed_fields());
+  warnings.insert(warnings.end(), inexact_.begin(), inexact_.end());
   if (tested_.failures > 0 && !names.names(meta::error) && !names.names(meta::value)) {
     warnings.push_back(fmt(
         "Of {} searched, {} could not be decoded, so where saw only nulls in their fields (the "

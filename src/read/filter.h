@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,9 @@ class Filter {
   /// Takes in types without testing any row.
   void learn(const Findings& findings);
 
+  /// A later version's defaults count for the condition, so they must for the rows that meet it.
+  [[nodiscard]] Findings schemas_seen() const;
+
   /// Forgets the rows tested, but not their types.
   void restart();
 
@@ -56,6 +60,7 @@ class Filter {
   /// Only its payload and its schemas are filled.
   Findings types_;
   Findings tested_;
+  std::set<std::string> inexact_;
   std::optional<Layout> layout_;
   std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<arrow::RecordBatch> page_;

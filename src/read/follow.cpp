@@ -96,9 +96,12 @@ std::shared_ptr<arrow::Table> FollowStream::next(Duration wait, Call& call) {
   rows.drain(decoding, call);
   auto [table, warnings] = rows.finish(options_.decode, call);
   warnings_.insert(warnings_.end(), warnings.begin(), warnings.end());
+  return table;
+}
+
+void FollowStream::accept() {
   held_.clear();
   given_ = follower_->bookmark();
-  return table;
 }
 
 }  // namespace streammill

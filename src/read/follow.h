@@ -29,10 +29,13 @@ class FollowStream {
   /// next call goes on without loss.
   std::shared_ptr<arrow::Table> next(Duration wait, Call& call);
 
+  /// The rows of the last next() have reached the user. Until then it gives them again.
+  void accept();
+
   /// What the user has not yet been told about gaps and rows, or empty.
   std::string take_warning();
 
-  /// After the rows given so far.
+  /// After the rows accepted so far.
   [[nodiscard]] std::string position() const { return given_.text(); }
   /// "intact", "unknown" or "lost": the worst since it started.
   [[nodiscard]] std::string_view gap() const;
@@ -46,7 +49,7 @@ class FollowStream {
   Budget budget_;
   std::unique_ptr<Follower> follower_;
   Bookmark given_;
-  /// Fetched, but not yet given.
+  /// Fetched, but not yet accepted.
   std::vector<MessageBatch> held_;
   Continuity::State worst_ = Continuity::State::intact;
   std::vector<std::string> warnings_;

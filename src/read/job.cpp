@@ -120,7 +120,10 @@ std::unique_ptr<Pass> Topic::open(Order order) {
 
 Findings Topic::survey(const DecodeOptions& options, Order order) {
   const std::unique_ptr<Pass> pass = open(order);
-  return findings_of(Chunks(*pass->source, name(), options, job_->budget), *job_->call);
+  Findings findings =
+      findings_of(Chunks(*pass->source, name(), options, job_->budget), *job_->call);
+  findings.include(searched());
+  return findings;
 }
 
 void Topic::survey_for_filter() {

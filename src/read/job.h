@@ -53,6 +53,9 @@ class Topic {
   /// What decoding every selected message with `options` finds.
   Findings survey(const DecodeOptions& options, Order order);
 
+  /// What the rows' types must allow for besides the rows themselves.
+  [[nodiscard]] Findings searched() const { return filter_ ? filter_->schemas_seen() : Findings(); }
+
   /// Runs `work`, and again for as long as the filter's types turn out to have been too narrow.
   void with_settled_filter(const std::function<void()>& work);
 

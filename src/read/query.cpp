@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <list>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -26,6 +27,7 @@ class Table {
     topic_.with_settled_filter([this] {
       Stream first(*this);
       if (const auto decoded = first.chunks.next(*job_->call)) types_ = decoded->chunk.findings;
+      types_.include(topic_.searched());
     });
   }
 
@@ -48,12 +50,19 @@ class Table {
     schema_ = types_.rows > 0 ? layout_->schema()
                               : with_null_columns(layout_->schema(), *options().query);
     warning_.clear();
-    return {.schema = schema_, .open = [this] {
-              return [this, stream = std::make_shared<Stream>(*this)] { return next(*stream); };
-            }};
+    return {.schema = schema_,
+            .open =
+                [this] {
+                  return [this, stream = std::make_shared<Stream>(*this)] { return next(*stream); };
+                },
+            .warn = [this](const std::string& warning) { inexact_.insert(warning); }};
   }
 
-  [[nodiscard]] const std::string& warning() const { return warning_; }
+  [[nodiscard]] std::string warning() const {
+    std::string all = warning_;
+    for (const std::string& sentence : inexact_) all += " " + sentence;
+    return std::string(trim(all));
+  }
 
   /// For a query that failed: near names for its columns, and which are JSON text.
   [[nodiscard]] std::string hints(std::string_view error) const {
@@ -86,6 +95,7 @@ class Table {
     warning_ = topic_.warning(*stream.pass, Layout(stream.findings, options()).warnings());
     if (!decoded) return nullptr;
     types_.include(decoded->chunk.findings);
+    types_.include(topic_.searched());
     Layout layout(types_, options());
     if (!layout.agrees_with(*layout_)) throw TableWidened();
     layout_ = std::move(layout);
@@ -100,6 +110,7 @@ class Table {
   std::optional<Layout> layout_;
   std::shared_ptr<arrow::Schema> schema_;
   std::string warning_;
+  std::set<std::string> inexact_;
 };
 
 void open_tables(const sql::Outline& outline, ReadOptions options, Job& job,

@@ -35,6 +35,7 @@ ReadResult read_once(Topic& topic, const Job& job) {
     call.lift_timeout();
     rows.drain(decoding, call);
   }
+  rows.allow_for(topic.searched());
   const auto [table, warnings] = rows.finish(topic.decode_options(), call);
   if (failure) {
     throw IncompleteRead(fmt("the read of {} stopped short, with {}: {}", in_quotes(topic.name()),

@@ -95,6 +95,7 @@ std::shared_ptr<arrow::RecordBatch> BatchStream::next() {
     }
     return layout.finish(std::move(decoded->chunk));
   }
+  state.given.include(state.topic.searched());
   const Layout of_rows_given(state.given, state.topic.decode_options());
   state.warning = state.topic.warning(*state.pass, of_rows_given.warnings());
   state.ended = true;

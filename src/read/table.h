@@ -21,6 +21,8 @@ class TableBuilder {
   /// Keeps what had come if `chunks` throws.
   void drain(Chunks& chunks, Call& call);
 
+  void allow_for(const Findings& others) { findings_.include(others); }
+
   Result finish(const DecodeOptions& options, Call& call);
 
  private:

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace streammill::sql {
 
@@ -15,6 +16,8 @@ struct Input {
   std::shared_ptr<arrow::Schema> schema;
   /// Starts a pass over it. A query makes one for each time that it names the table.
   std::function<Batches()> open;
+  /// Told of values that SQL could not take exactly, perhaps many times over.
+  std::function<void(const std::string&)> warn;
 };
 
 }  // namespace streammill::sql

@@ -13,6 +13,7 @@
 
 #include "base/arrow_status.h"
 #include "base/error.h"
+#include "sql/times.h"
 
 namespace streammill::sql {
 namespace {
@@ -42,8 +43,12 @@ struct Table {
 
   [[nodiscard]] DataChunk convert(std::size_t column,
                                   const std::shared_ptr<arrow::Array>& values) const {
-    const auto batch = arrow::RecordBatch::Make(
-        arrow::schema({input.schema->field(static_cast<int>(column))}), values->length(), {values});
+    const auto& field = input.schema->field(static_cast<int>(column));
+    const FittedTimes fitted(values->data());
+    if (const std::string warning = fitted.warning(field->name()); !warning.empty())
+      input.warn(warning);
+    const auto batch =
+        arrow::RecordBatch::Make(arrow::schema({field}), values->length(), {fitted.values});
     ArrowArray array{};
     check(arrow::ExportRecordBatch(*batch, &array));
     DataChunk chunk;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "broker/kinesis/kinesis_broker.h"
+#include "broker/kinesis/place.h"
 #include "broker/patience.h"
 #include "net/aws_service.h"
 
@@ -42,6 +43,11 @@ struct Stream {
   std::chrono::steady_clock::time_point seen_here;
 
   [[nodiscard]] std::string identity() const;
+  /// An instant or the horizon, fit to be stored.
+  [[nodiscard]] Place lasting(Place::Kind kind, TimePoint time) const {
+    const auto hours = std::chrono::floor<std::chrono::hours>(retention).count();
+    return {.kind = kind, .row = static_cast<std::uint32_t>(hours), .time = time};
+  }
   [[nodiscard]] TimePoint server_now() const {
     return seen + std::chrono::floor<Duration>(std::chrono::steady_clock::now() - seen_here);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -66,17 +67,19 @@ class KinesisReader final : public Reader {
 
   Continuity continuity(PartitionId partition, const Position& position, Call& call) override {
     const Place place = place_of(position);
-    const TimePoint oldest = stream_.server_now() - stream_.retention;
-    if (place.kind == Kind::horizon || place.kind == Kind::finished ||
-        std::max(place.time, stream_.created) >= oldest) {
-      return {};
-    }
-    // Records outlive their time a little. While this one does, so do all after it.
+    constexpr Duration least_retention = std::chrono::hours(24);
     const bool at_record = place.kind == Kind::record;
+    const Duration retention =
+        at_record ? least_retention
+                  : std::min<Duration>(std::chrono::hours(place.row), stream_.retention);
+    const TimePoint time = std::max(place.time, stream_.created);
+    if (place.kind == Kind::finished || time >= stream_.server_now() - retention) return {};
+    // While this record is there, so are all after it.
     if (at_record && find(partition, {Kind::record, place.sequence}, call)) return {};
-    return {.state = at_record && place.row == 0 ? State::lost : State::unknown,
-            .detail = fmt("{}: retention has removed whatever arrived from then until {}",
-                          format_time(place.time), format_time(oldest))};
+    known_gaps_.insert(partition);
+    return {
+        .state = at_record && place.row == 0 ? State::lost : State::unknown,
+        .detail = fmt("{}: retention has removed whatever arrived soon after", format_time(time))};
   }
 
   [[nodiscard]] Continuity continuity_of_removed(PartitionId /*partition*/,
@@ -123,13 +126,16 @@ class KinesisReader final : public Reader {
 
   RangeStart assign(const Range& range) override {
     const auto* from = std::get_if<Position>(&range.from);
-    const Place start = from != nullptr ? place_of(*from) : Place();
+    const Place start = from != nullptr
+                            ? place_of(*from)
+                            : stream_.lasting(Kind::horizon, stream_.seen - stream_.retention);
     std::optional<Place> to;
     if (const auto* given = std::get_if<Position>(&range.to)) to = place_of(*given);
     if (std::holds_alternative<End>(range.to)) to = ends_.at(range.partition);
-    assigned_.emplace(
+    const auto [added, ignored] = assigned_.emplace(
         range.partition,
         Assigned{.cursor{*api_, stream_, shards_.at(range.partition), start, to}, .batch{budget_}});
+    if (known_gaps_.erase(range.partition) == 0) added->second.cursor.guard();
     return {.position = start.position()};
   }
 
@@ -148,7 +154,7 @@ class KinesisReader final : public Reader {
         if (outcome.failure) {
           failure_ = outcome.failure;
         } else {
-          deliveries.push_back(take(static_cast<PartitionId>(outcome.id)));
+          take(static_cast<PartitionId>(outcome.id), deliveries);
         }
       }
     } while (deliveries.empty() && !follows_);
@@ -162,6 +168,9 @@ class KinesisReader final : public Reader {
     BatchBuilder batch;
     /// Pages start small, as most reads want few rows of each shard.
     int page_records = 1000;
+    /// Of the range's first row, once fetched. Unlike the horizon, it can be checked later.
+    std::optional<Position> first;
+    bool begun = false;
   };
 
   [[nodiscard]] ShardSearch in(PartitionId id) const { return {api_, &stream_, &shards_.at(id)}; }
@@ -199,6 +208,7 @@ class KinesisReader final : public Reader {
   static void fetch(PartitionId id, Assigned& assigned, Call& call) {
     std::string aggregated_id;
     const auto append = [&](const Row& row) {
+      if (!std::exchange(assigned.begun, true)) assigned.first = row.place().position();
       if (row.aggregated) aggregated_id = fmt("{}:{}", row.sequence, row.index);
       assigned.batch.append({.partition = id,
                              .timestamp_ms = row.arrived.time_since_epoch().count(),
@@ -210,15 +220,19 @@ class KinesisReader final : public Reader {
                           call);
   }
 
-  Delivery take(PartitionId id) {
+  void take(PartitionId id, std::vector<Delivery>& deliveries) {
     Assigned& assigned = assigned_.at(id);
+    if (assigned.begun) assigned.cursor.guard();
+    if (auto first = std::exchange(assigned.first, std::nullopt)) {
+      deliveries.push_back({.partition = id, .next = std::move(*first)});
+    }
     Delivery delivery{.partition = id,
                       .batch = assigned.batch.take(),
                       .next = assigned.cursor.next().position(),
                       .done = assigned.cursor.done(),
                       .times_rise = true};
     if (delivery.done) assigned_.erase(id);
-    return delivery;
+    deliveries.push_back(std::move(delivery));
   }
 
   Api* api_;
@@ -229,6 +243,8 @@ class KinesisReader final : public Reader {
   std::vector<PartitionId> ids_;
   std::map<PartitionId, Place> ends_;
   std::map<PartitionId, Assigned> assigned_;
+  /// The user has been told of these, so reading may begin past what has gone.
+  std::set<PartitionId> known_gaps_;
   PartitionId last_started_ = -1;
   std::exception_ptr failure_;
   /// Last, so that its threads end before what they use.

@@ -27,7 +27,8 @@ struct Place {
 
   Kind kind = Kind::horizon;
   std::string sequence;
-  /// A record that the producer library aggregated has several.
+  /// A record that the producer library aggregated has several. A lasting instant or horizon has
+  /// the stream's hours of retention here, as raising them brings nothing back.
   std::uint32_t row = 0;
   /// What follows arrived no earlier, which tells whether retention may have removed it.
   TimePoint time;

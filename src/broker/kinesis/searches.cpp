@@ -50,7 +50,7 @@ bool is_near_enough(const Sample& found, TimePoint end, std::int64_t wanted) {
 
 Place ShardSearch::end(Call& call) const {
   if (shard->closed) return {.kind = Kind::finished};
-  Place recent = Place::at(stream->seen - clock_slack);
+  Place recent = stream->lasting(Kind::instant, stream->seen - clock_slack);
   ShardCursor cursor(*api, *stream, *shard, recent, Place::at(stream->seen + clock_slack));
   std::optional<Place> last;
   walk(

@@ -39,6 +39,16 @@ ShardCursor::ShardCursor(Api& api, const Stream& stream, const Shard& shard, Pla
   }
 }
 
+bool ShardCursor::past_retention() const {
+  return std::max(next_.time, stream_->created) < stream_->server_now() - stream_->retention;
+}
+
+Error ShardCursor::overtaken() const {
+  return {ErrorCode::offset_out_of_range,
+          fmt("retention passed {} of {} while it was being read. Read again, from a later time.",
+              naming.partition_name(shard_), in_quotes(stream_->name))};
+}
+
 void ShardCursor::seek(Call& call) {
   nlohmann::json request{{"StreamName", stream_->name},
                          {"ShardId", naming.partition_name(shard_)},
@@ -47,7 +57,7 @@ void ShardCursor::seek(Call& call) {
   const bool by_time = next_.kind == Kind::instant && !api_->lacks_time_index;
   if (next_.kind == Kind::record) {
     request["ShardIteratorType"] =
-        next_.row == Place::past_rows ? "AFTER_SEQUENCE_NUMBER" : "AT_SEQUENCE_NUMBER";
+        next_.row == Place::past_rows && !proving_ ? "AFTER_SEQUENCE_NUMBER" : "AT_SEQUENCE_NUMBER";
     request["StartingSequenceNumber"] = next_.sequence;
   } else if (by_time) {
     // A time in the future is refused. One millisecond less allows for rounding.
@@ -80,13 +90,7 @@ std::string ShardCursor::get_records(int most_records, Call& call) {
       if (error.type() != "ExpiredIteratorException" || renewed) throw;
     }
     iterator_.clear();
-    if (next_.kind != Kind::horizon &&
-        std::max(next_.time, stream_->created) < stream_->server_now() - stream_->retention) {
-      throw Error(ErrorCode::offset_out_of_range,
-                  fmt("retention passed {} of {} while it was being read. Read again, from a later "
-                      "time.",
-                      naming.partition_name(shard_), in_quotes(stream_->name)));
-    }
+    if (guarded_ && next_.kind == Kind::instant && past_retention()) throw overtaken();
   }
 }
 
@@ -148,6 +152,7 @@ ShardCursor::PageEnd ShardCursor::read_page(std::string& body,
       if (!from_base64(record["Data"], data) || !Place::is_sequence(row.sequence)) {
         throw api_->nonsense();
       }
+      if (std::exchange(proving_, false) && row.sequence != next_.sequence) throw overtaken();
       row.data = data;
       read_record(row, visit);
     }
@@ -164,19 +169,25 @@ void ShardCursor::fetch(int most_records, const std::function<void(const Row&)>&
   const Clock::time_point began = Clock::now();
   const TimePoint asked = stream_->server_now();
   const bool seeking_by_hand = next_.kind == Kind::instant && api_->lacks_time_index;
+  if (guarded_ && next_.kind == Kind::record && past_retention() &&
+      !std::exchange(proving_, true)) {
+    iterator_.clear();
+  }
+  const bool proves = proving_;
   std::string body = get_records(seeking_by_hand ? largest_page : most_records, call);
   const PageEnd end = read_page(body, visit);
   if (done_) return;
   // Emulators say that they are caught up with every page, so only an empty one counts.
-  const bool at_newest = end.records == 0 && end.caught_up;
+  const bool at_newest = end.records == (proves && !proving_ ? 1 : 0) && end.caught_up;
+  if (proving_ && (at_newest || end.closed)) throw overtaken();
   seems_caught_up_ = end.caught_up && end.records < most_records && body.size() < 8 * mebibyte;
   if (end.closed || (at_newest && (to_ || shard_closed_))) {
     finish(to_.value_or(Place{.kind = Kind::finished}));
   } else if (at_newest) {
     due_ = began + idle_pace;
     // So that the place of a quiet shard does not fall behind retention.
-    if (next_.kind == Kind::record) next_.time = std::max(next_.time, asked - clock_slack);
-    if (next_.kind != Kind::record) next_ = Place::at(std::max(next_.time, asked - clock_slack));
+    if (asked - next_.time > 2 * clock_slack)
+      next_ = stream_->lasting(Kind::instant, asked - clock_slack);
   } else if (++pages_ >= unpaced_pages && !api_->is_emulator()) {
     due_ = began + busy_pace;
   }

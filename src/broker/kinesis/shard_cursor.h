@@ -36,6 +36,9 @@ class ShardCursor {
   ShardCursor(Api& api, const Stream& stream, const Shard& shard, Place from,
               std::optional<Place> to);
 
+  /// From now on, fetch() throws offset_out_of_range rather than pass over what has expired.
+  void guard() { guarded_ = true; }
+
   /// Visits the rows of the next page, which may have none although more follow.
   void fetch(int most_records, const std::function<void(const Row&)>& visit, Call& call);
 
@@ -55,6 +58,8 @@ class ShardCursor {
     bool closed = false;
   };
 
+  [[nodiscard]] bool past_retention() const;
+  [[nodiscard]] Error overtaken() const;
   void seek(Call& call);
   std::string get_records(int most_records, Call& call);
   PageEnd read_page(std::string& body, const std::function<void(const Row&)>& visit);
@@ -69,6 +74,9 @@ class ShardCursor {
   std::optional<Place> to_;
   std::string iterator_;
   bool done_ = false;
+  bool guarded_ = false;
+  /// The page must begin with the record of `next_`, to show that nothing after it has gone.
+  bool proving_ = false;
   bool seems_caught_up_ = false;
   int pages_ = 0;
   std::chrono::steady_clock::time_point due_;

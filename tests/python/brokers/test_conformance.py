@@ -330,6 +330,19 @@ def test_following_from_the_end_and_from_a_stored_position(peer, client):
         assert sorted(gather(replay, 20)) == list(range(10, 30))
 
 
+def test_a_warning_that_raises_costs_a_follower_no_rows(peer, client):
+    topic = peer.create()
+    with client.follow(topic) as follower:
+        at_start = follower.position
+        peer.send(topic, [Record(b"plain")])
+
+        with pytest.raises(sm.StreammillWarning, match="could not be decoded"):
+            wait_until(lambda: len(follower.poll()), "it comes")
+
+        assert follower.poll()["_sm_value"].tolist() == ["plain"]
+        assert follower.position != at_start
+
+
 def test_following_reports_what_was_removed_meanwhile(peer, client):
     topic = peer.create()
     peer.send(topic, numbered(range(5)))

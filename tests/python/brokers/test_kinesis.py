@@ -231,19 +231,9 @@ def test_a_position_that_retention_has_passed(peer, client, go_between):
         position = follower.position
     go_between.clock = lambda: time.time() + 2 * DAY
 
-    def without_the_first_ten(request, pass_on):
-        status, page = pass_on(request)
-        page["Records"] = [each for each in page["Records"] if len(each["PartitionKey"]) > 2]
-        return status, page
-
-    def at_the_true_time(request, pass_on):
-        if request.get("Timestamp", 0) > time.time():
-            request["Timestamp"] -= 2 * DAY
-        return pass_on(request)
-
     go_between.script["GetShardIterator"] = at_the_true_time
     assert numbers(client.read(topic, 2, group_id="behind")) == [4, 5], "not yet removed"
-    go_between.script["GetRecords"] = without_the_first_ten
+    go_between.script["GetRecords"] = without_records_before(10)
     peer.send(topic, numbered([10]))
 
     with pytest.raises(sm.OffsetError, match=r"retention has removed.*may be missing"):
@@ -254,6 +244,58 @@ def test_a_position_that_retention_has_passed(peer, client, go_between):
         follower = client.follow(topic, position)
     with follower:
         assert (follower.gap, gather(follower, 1)) == ("unknown", [10])
+
+
+def without_records_before(number):
+    def script(request, pass_on):
+        status, page = pass_on(request)
+        kept = [each for each in page["Records"] if int(each["PartitionKey"][1:]) >= number]
+        return status, page | {"Records": kept}
+
+    return script
+
+
+def at_the_true_time(request, pass_on):
+    if request.get("Timestamp", 0) > time.time():
+        request["Timestamp"] -= 2 * DAY
+    return pass_on(request)
+
+
+def test_retention_that_overtakes_a_read_is_an_error(peer, client, go_between):
+    topic = filled(peer, 1500)
+    go_between.clock = lambda: time.time() + 2 * DAY
+    go_between.script["GetShardIterator"] = at_the_true_time
+    assert len(client.read(topic, None, offset="earliest")) == 1500, "not yet removed"
+
+    def remove_after_the_first_page(request, pass_on):
+        if request["Limit"] == 1000:
+            go_between.script["GetRecords"] = without_records_before(1200)
+        return pass_on(request)
+
+    go_between.script["GetRecords"] = remove_after_the_first_page
+
+    with pytest.raises(sm.IncompleteReadError, match="retention passed") as raised:
+        client.read(topic, None, offset="earliest")
+    assert numbers(raised.value.partial) == list(range(1000))
+
+
+def test_raising_retention_does_not_hide_a_loss(peer, client, go_between):
+    topic = peer.create(2)
+    peer.send(topic, numbered(range(9)))
+    peer.send(topic, [Record(b'{"n":9}', "k9", partition=1)])
+    client.read(topic, 4, offset="earliest", group_id="g")
+    with client.follow(topic, offset="earliest") as follower:
+        position = follower.position
+    peer.aws.increase_stream_retention_period(StreamName=topic, RetentionPeriodHours=7 * 24)
+    go_between.clock = lambda: time.time() + 2 * DAY
+    go_between.script["GetShardIterator"] = at_the_true_time
+    assert numbers(client.read(topic, 1, group_id="g")) == [4], "not yet removed"
+    go_between.script["GetRecords"] = without_records_before(10)
+
+    with pytest.raises(sm.OffsetError, match=r"retention has removed.*and 1 other partition"):
+        client.read(topic, group_id="g")
+    with pytest.warns(sm.StreammillWarning, match="may have been missed"):
+        client.follow(topic, position).close()
 
 
 def test_a_parent_that_expired_unread_stops_a_group_once(peer, client, go_between):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import streammill as sm
-from support.registry import payloads, record, rows_of
+from support.registry import bare_avro, payloads, record, rows_of
 
 AT = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
 MILLIS = {"type": "long", "logicalType": "timestamp-millis"}
@@ -114,3 +114,32 @@ def test_names_that_collide_get_suffixes_and_sql_sees_mixed_values_as_text(typed
     with pytest.warns(sm.StreammillWarning, match="mixed types in 'v'"):
         found = typed.sql(f"select V_1, s.A_1 from \"{topic}\" where v = 'a'", frame="arrow")
     assert list(found.to_pylist()[0].values()) == [2, 4]
+
+
+def test_rows_that_meet_a_condition_by_a_default_show_it(kafka, registry, typed):
+    topic = kafka.create()
+    later = record(id="long", currency=("string", "USD"))
+    old = registry.avro(topic, record(id="long"), [{"id": 1}])
+    kafka.send(topic, old + registry.avro(topic, later, [{"id": 2, "currency": "EUR"}]))
+
+    met = rows_of(typed, topic, where="currency = 'USD'")
+    scanned = typed.scan(topic, where="currency = 'USD'").read_all()
+    none = rows_of(typed, topic, where="id = 3")
+
+    assert payloads(met) == payloads(scanned) == [{"id": 1, "currency": "USD"}]
+    assert none.schema == met.schema
+
+
+@pytest.mark.parametrize(
+    ("unit", "far", "words"), [("nanos", 10**18 + 1, "nanoseconds"), ("millis", 2**63 - 1, "years")]
+)
+def test_sql_says_when_it_cannot_take_a_time_exactly(kafka, client, unit, far, words):
+    schema = record(at={"type": "long", "logicalType": f"timestamp-{unit}"})
+    topic = kafka.create(bare_avro(record(at="long"), {"at": each}) for each in (0, far))
+
+    with pytest.warns(sm.StreammillWarning, match=words):
+        early = client.read(topic, schema=schema, where="\"at\" < '2000-01-01'")
+    with pytest.warns(sm.StreammillWarning, match=words):
+        counted = client.sql(f'select count(distinct "at") n from "{topic}"', schema=schema)
+
+    assert (len(early), counted["n"][0]) == (1, 2)
