@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "codec/typed/caveats.h"
 #include "schema/arrow_types.h"
 #include "schema/names.h"
 
@@ -92,6 +93,7 @@ arrow::FieldVector fields_of(Shape payload) {
 Layout::Layout(Findings findings, const DecodeOptions& options) {
   warnings_ = {unusual_rows(findings, options), about_registries(findings, options)};
   std::erase(warnings_, "");
+  std::ranges::move(schema_caveats(findings, options), std::back_inserter(warnings_));
   const arrow::FieldVector envelope = Envelope::fields(options);
   for (std::size_t i = 0; i < envelope.size(); ++i) {
     if (!options.wants_metadata(envelope[i]->name())) continue;

@@ -9,6 +9,7 @@
 
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "codec/typed/caveats.h"
 #include "read/chunks.h"
 #include "sql/outline.h"
 
@@ -177,6 +178,7 @@ std::vector<std::string> Filter::warnings() const {
     if (!has_column(*layout_->schema(), name)) warnings.push_back(tested_.absent_field(name));
   }
   warnings.push_back(layout_->mixed_fields());
+  std::ranges::move(schema_caveats(tested_, options_), std::back_inserter(warnings));
   warnings.insert(warnings.end(), inexact_.begin(), inexact_.end());
   if (tested_.failures > 0 && !names.names(meta::error) && !names.names(meta::value)) {
     warnings.push_back(fmt(

@@ -15,11 +15,14 @@ Extent of_numbers(const arrow::ArrayData& values, bool is_signed) {
   const bool has_nulls = values.MayHaveNulls();
   std::uint64_t magnitudes = 0;
   bool negative = false;
+  const bool is_time = is_signed && values.type->id() != arrow::Type::INT64;
   for (std::int64_t i = 0; i < values.length; ++i) {
     if (has_nulls && values.IsNull(i)) continue;
     const bool below_zero = is_signed && static_cast<std::int64_t>(numbers[i]) < 0;
     magnitudes |= below_zero ? ~numbers[i] : numbers[i];
     negative = negative || below_zero;
+    // A time at the very end of its range stands for one beyond it.
+    if (is_time && (numbers[i] == INT64_MAX || -numbers[i] == INT64_MAX)) magnitudes = UINT64_MAX;
   }
   return {.bits = static_cast<int>(std::bit_width(magnitudes)), .negative = negative};
 }

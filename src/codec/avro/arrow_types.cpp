@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "codec/record/digits.h"
 #include "schema/names.h"
 
 namespace streammill::avro {
@@ -104,7 +105,10 @@ std::shared_ptr<arrow::Field> to_field(const std::string& name, const Type& type
   const std::vector<const Type*> branches = branches_with_values(type);
   if (branches.size() == 1) return to_field(name, *branches.front(), expansion);
   if (type.kind != Kind::record && type.items == nullptr && branches.empty()) {
-    return expansion.field(name, scalar_type(type));
+    const auto field = expansion.field(name, scalar_type(type));
+    const bool is_decimal =
+        type.logical == Logical::decimal || type.logical == Logical::big_decimal;
+    return is_decimal ? record::decimal_field(field) : field;
   }
   return expansion.nested(name, &type, type.kind == Kind::map ? 2 : 1,
                           [&] { return nested_type(type, expansion); });

@@ -2,6 +2,8 @@
 
 #include <arrow/type.h>
 
+#include "codec/record/digits.h"
+
 namespace streammill::protobuf {
 namespace {
 
@@ -72,7 +74,7 @@ FieldPointer to_item(const std::string& name, const FieldPlan& field, int levels
     case Meaning::time:
       return expansion.field(name, arrow::time64(arrow::TimeUnit::NANO));
     case Meaning::decimal:
-      return expansion.field(name, decimal_type(field));
+      return record::decimal_field(expansion.field(name, decimal_type(field)));
     default:
       return expansion.json_text(name);
   }

@@ -1,5 +1,6 @@
 #include "codec/protobuf/meanings.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 
@@ -26,11 +27,12 @@ std::int64_t nanoseconds_of(Column& parts, Meaning meaning) {
     throw Malformed(fmt("a time cannot have {} nanos", nanos));
   }
   const Int128 total = (seconds * nanoseconds_a_second) + nanos;
-  if (total < INT64_MIN || total > INT64_MAX) {
-    throw Malformed(fmt("{} seconds are beyond the {} that a column of nanoseconds holds", seconds,
-                        is_timestamp ? "years 1677 to 2262" : "292 years"));
+  constexpr Int128 longest = 315'576'000'000;  // Google's limit, of 10,000 years.
+  if (seconds < -longest || seconds > longest) {
+    throw Malformed(fmt("a time cannot have {} seconds", seconds));
   }
-  return static_cast<std::int64_t>(total);
+  // The years 1 and 9999 often stand for "none" and "never", and must not cost the row.
+  return static_cast<std::int64_t>(std::clamp<Int128>(total, -INT64_MAX, INT64_MAX));
 }
 
 void put_date(Column& parts, Column& column, std::size_t index) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/wire.h"
 #include "codec/json/forms.h"
 #include "codec/record/column.h"
 #include "codec/record/decimal.h"
@@ -18,8 +19,14 @@ void append_float(Float number, Bytes& out) {
 
 template <class Type>
 forms::Ticks ticks_at(const Column& column, std::size_t index) {
-  return {.count = column.at<typename Type::c_type>(index),
-          .digits = 3 * static_cast<int>(dynamic_cast<const Type&>(column.type()).unit())};
+  const forms::Ticks ticks{
+      .count = column.at<typename Type::c_type>(index),
+      .digits = 3 * static_cast<int>(dynamic_cast<const Type&>(column.type()).unit())};
+  // As text, nothing would show that it had been clamped.
+  if (ticks.digits == 9 && (ticks.count == INT64_MAX || ticks.count == -INT64_MAX)) {
+    throw Malformed("a time is beyond the 292 years either way that nanoseconds span");
+  }
+  return ticks;
 }
 
 /// The values whose JSON is a string that needs no escapes.

@@ -225,7 +225,8 @@ def test_a_bad_payload_gets_a_reason(codec):
         varint(99 << 3 | 4): "group 99 ends without having begun",
         varint(99 << 3 | 3) * 100_000: "deeper than the limit of 200",
         deep: "deeper than the limit of 200",
-        sized(1, number_field(1, 2**34)): "years 1677 to 2262",
+        sized(1, number_field(1, 2**40)): "cannot have 1099511627776 seconds",
+        sized(15, sized(1, number_field(1, 2**34))): "beyond the 292 years",
         sized(1, number_field(2, -1)): "cannot have -1 nanos",
         sized(12, number_field(1, 2026)): "no whole date",
         sized(13, number_field(1, 24)): "cannot hold 24",
@@ -235,6 +236,17 @@ def test_a_bad_payload_gets_a_reason(codec):
     for outcome, reason in zip(outcomes, reasons.values(), strict=True):
         assert reason in outcome
     assert last["mask"] == ["half"]
+
+
+def test_the_years_1_and_9999_keep_their_rows(codec):
+    seconds = (-62_135_596_800 % 2**64, 1, 253_402_300_799)
+    payloads = [sized(1, number_field(1, each)) + sized(9, sized(1, b"kept")) for each in seconds]
+
+    with pytest.warns(sm.StreammillWarning, match="times beyond that in 'at'"):
+        table = codec.read(KNOWN, payloads)
+
+    assert table["at"].cast(pa.int64()).to_pylist() == [1 - 2**63, 10**9, 2**63 - 1]
+    assert table["mask"].to_pylist() == [["kept"]] * 3
 
 
 DOUBLING = "".join(f"message T{n} {{ T{n + 1} a = 1; T{n + 1} b = 2; }}" for n in range(50))

@@ -143,3 +143,13 @@ def test_sql_says_when_it_cannot_take_a_time_exactly(kafka, client, unit, far, w
         counted = client.sql(f'select count(distinct "at") n from "{topic}"', schema=schema)
 
     assert (len(early), counted["n"][0]) == (1, 2)
+
+
+def test_sql_says_that_wide_decimals_are_text(kafka, client):
+    schema = record(big=money(64, 2))
+    topic = kafka.create(bare_avro(schema, {"big": decimal.Decimal(n)}) for n in (9, 10))
+
+    with pytest.warns(sm.StreammillWarning, match="Decimals in 'big' are strings"):
+        most = client.sql(f'select max(big::double) m from "{topic}"', schema=schema)
+
+    assert most["m"][0] == 10
