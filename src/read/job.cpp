@@ -73,10 +73,14 @@ std::unique_ptr<Pass> Topic::begin(std::vector<Range>& ranges) {
   if (ends_.empty()) wanted.partitions = selection.chosen_partitions();
   auto pass = std::make_unique<Pass>();
   pass->reader = job_->broker->open_reader(wanted, *job_->call);
-  if (ends_.empty()) {
+  const bool is_first = ends_.empty();
+  if (is_first) {
     for (const PartitionId id : pass->reader->partitions()) ends_[id] = pass->reader->end_of(id);
-    if (options_.group)
-      resume_ = group_start(*pass->reader, options_, committed_, warnings_, *job_->call);
+  }
+  // Each reader judges the committed positions, since that tells it where to resume them.
+  if (options_.group && (is_first || !committed_.empty())) {
+    warnings_.clear();
+    resume_ = group_start(*pass->reader, options_, committed_, warnings_, *job_->call);
   }
   Scan& scan = pass->scan.emplace(*pass->reader, selection, job_->meter, *job_->call);
   ranges = scan.selected_ranges(resume_);

@@ -126,6 +126,36 @@ void acknowledge_before(Session& session, const StoredTopic& topic, const Docume
   }
 }
 
+bool has_acknowledged_out_of_order(Session& session, const StoredTopic& topic, const Document& info,
+                                   Call& call) {
+  const std::int64_t waiting = info.number("num_ack_pending");
+  const std::int64_t from = std::max(first_unacknowledged(info, topic.stream), topic.stream.first);
+  const std::int64_t to = std::min(info.number("delivered.stream_seq") + 1, topic.stream.end);
+  if (waiting == 0 || to - from <= waiting) return false;
+  // The consumer's own numbers count redeliveries too, so the messages are counted instead.
+  Transfer scout(session, topic, {.from = from, .to = to, .from_oldest = true},
+                 Bytes::unlimited().budget());
+  for (std::int64_t seen = 0;;) {
+    const Delivery delivery = *scout.poll(true, call);
+    seen += std::ssize(delivery.batch.messages);
+    if (seen > waiting || delivery.done) return seen > waiting;
+  }
+}
+
+/// A purge leaves it at the stream's first message, having passed more than it delivered.
+bool may_have_been_purged(const Document& info, const Stream& stream) {
+  // These limits leave one that has missed nothing in the same state, as a matter of course.
+  const std::int64_t most = stream.info.number("config.max_msgs");
+  if (stream.info.number("config.max_age") > 0 || stream.subject_limit() > 0 ||
+      (most > 0 && stream.info.number("state.messages") >= most)) {
+    return false;
+  }
+  const std::int64_t delivered = info.number("delivered.consumer_seq");
+  const std::int64_t start = std::max<std::int64_t>(info.number("config.opt_start_seq"), 1);
+  return delivered > 0 && first_unacknowledged(info, stream) == stream.first &&
+         start + delivered < stream.first;
+}
+
 std::int64_t first_unacknowledged(const Document& info, const Stream& stream) {
   const bool waits = info.number("num_ack_pending") > 0;
   const std::int64_t floor = info.number(waits ? "ack_floor.stream_seq" : "delivered.stream_seq");

@@ -55,6 +55,7 @@ void Feed::create(std::int64_t sequence, Call& call) {
   if (!info) return;
   pulls_.emplace(session_.connection(call), stream, info->set("name", name_));
   delivered_ = 0;
+  backlog_at_start_ = info->number("num_pending");
 }
 
 void Feed::close() noexcept { close(hurried); }

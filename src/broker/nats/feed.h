@@ -29,6 +29,9 @@ class Feed {
 
   [[nodiscard]] Pulls::State state() const;
 
+  /// How many messages it had to give when it was opened.
+  [[nodiscard]] std::int64_t backlog_at_start() const { return backlog_at_start_; }
+
   /// Only when it is filled or dry. The batch is on its way when this returns.
   void request(std::int64_t messages, std::optional<Duration> wait);
 
@@ -46,6 +49,7 @@ class Feed {
   pid_t owner_ = 0;
   std::optional<Pulls> pulls_;
   std::int64_t delivered_ = 0;
+  std::int64_t backlog_at_start_ = 0;
   /// Spent waiting since the server was last heard. The caller's own pauses do not count.
   std::chrono::steady_clock::duration silent_{};
 };

@@ -40,20 +40,23 @@ std::vector<std::string> filters_of(const Document& info) {
   return {info.has("config.filter_subject") ? info.text("config.filter_subject") : ">"};
 }
 
-bool selects_all(std::span<const std::string> filters, const Stream& stream) {
-  const auto is_selected = [&](const std::string& subject) {
-    return std::ranges::any_of(filters, [&](const auto& each) { return covers(each, subject); });
-  };
-  const std::vector<std::string> subjects = stream.subjects();
-  if (subjects.empty() || stream.info.has("config.sources")) return is_selected(">");
-  return std::ranges::all_of(subjects, is_selected);
-}
-
 void check_name(const std::string& group) {
   if (is_name(stand_in_for(group)) && !group.ends_with(stand_in_suffix)) return;
   throw Error(ErrorCode::invalid_argument,
               fmt("{} cannot name a NATS consumer. Give a group_id of up to 200 characters, "
                   "without spaces or any of . * > / \\",
+                  in_quotes(group)));
+}
+
+void check_lasting(const std::string& group, const Stream& stream) {
+  const std::chrono::nanoseconds limit(
+      stream.info.number("config.consumer_limits.inactive_threshold"));
+  if (limit.count() == 0) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt("stream {} deletes a consumer that is idle for {} "
+                  "(consumer_limits.inactive_threshold), so group {} would lose its position "
+                  "without a word. Use follow() and store its position, or lift that limit.",
+                  in_quotes(stream.name), format_duration(std::chrono::ceil<Duration>(limit)),
                   in_quotes(group)));
 }
 
@@ -63,8 +66,7 @@ void check_usable(const std::string& group, const Document& info, const StoredTo
   }
   const std::vector<std::string> filters = filters_of(info);
   const std::vector<std::string> wanted{topic.filter.empty() ? ">" : topic.filter};
-  if (filters != wanted &&
-      !(selects_all(filters, topic.stream) && selects_all(wanted, topic.stream))) {
+  if (filters != wanted && !(topic.stream.is_within(filters) && topic.is_whole_stream())) {
     throw Error(ErrorCode::invalid_argument,
                 fmt("group {} of stream {} is for {}, and a consumer has one position. Read that, "
                     "or choose another group_id for {}.",
@@ -94,6 +96,7 @@ struct Group {
     check_name(name);
     topic = require_topic(session, topic_name, call);
     check_readable(topic);
+    check_lasting(name, topic.stream);
     // In this order, a move by someone else cannot hide both.
     stand_in = find_consumer(session, topic.stream, stand_in_for(name), call);
     consumer = find_consumer(session, topic.stream, name, call);
@@ -147,9 +150,20 @@ class NatsGroups final : public Groups {
   explicit NatsGroups(Pool& pool) : pool_(&pool) {}
 
   Positions positions(const std::string& topic, const std::string& name, Call& call) override {
-    const Group group(*pool_, topic, name, call);
+    Group group(*pool_, topic, name, call);
     if (!group.info()) return {};
-    return {{0, to_position(position_in(*group.info(), group.topic.stream))}};
+    const Document& info = *group.info();
+    const std::int64_t sequence = position_in(info, group.topic.stream);
+    if (has_acknowledged_out_of_order(group.session, group.topic, info, call)) {
+      throw Error(
+          ErrorCode::group_in_use,
+          fmt("another client acknowledged messages of group {} out of order, and the "
+              "server does not say which, so they would be read twice. Let it finish the "
+              "{} left, or choose another group_id and start it at offset {}.",
+              in_quotes(name), counted(info.number("num_ack_pending"), "message"), sequence));
+    }
+    const bool purged = may_have_been_purged(info, group.topic.stream);
+    return {{0, purged ? purged_position(sequence) : to_position(sequence)}};
   }
 
   void commit(const std::string& topic, const std::string& name, const Positions& positions,

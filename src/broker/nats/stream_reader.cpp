@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "broker/lookups.h"
+#include "broker/nats/evictions.h"
 #include "broker/nats/subject_reader.h"
 #include "broker/nats/transfer.h"
 
@@ -37,38 +38,75 @@ class StreamReader final : public Reader {
 
   [[nodiscard]] std::string topic_identity() const override { return topic_.stream.identity(); }
 
-  Position position_of(PartitionId partition, std::string_view offset, Call& call) override {
+  [[nodiscard]] std::string warning() const override {
+    if (topic_.filter.empty()) return {};
+    const Stream& stream = topic_.stream;
+    std::vector<std::string> parts;
+    if (!stream.stores_all(topic_.filter)) {
+      parts.push_back(fmt(
+          "Stream {} stores only {}, so following {} misses its other subjects. Add them to the "
+          "stream, or follow each of them by itself.",
+          in_quotes(stream.name), in_quotes(join(stream.subjects(), ", ")),
+          in_quotes(topic_.filter)));
+    }
+    if (stream.subject_limit() > 0 && !topic_.is_whole_stream()) {
+      parts.push_back(
+          fmt("Stream {0} keeps only {1} of each subject, and a follower of {2} that falls further "
+              "behind is not told. Follow {0} to be told.",
+              in_quotes(stream.name), counted(stream.subject_limit(), "message"),
+              in_quotes(topic_.filter)));
+    }
+    return join(parts, " ");
+  }
+
+  Position position_of(PartitionId /*partition*/, std::string_view offset,
+                       Call& /*call*/) override {
     const std::optional<std::int64_t> sequence = whole_number(offset);
     if (!sequence) {
       throw Error(ErrorCode::invalid_argument,
                   fmt("{} is not an offset. Give a whole number from 1 up, or 'earliest'.",
                       in_quotes(offset)));
     }
-    const Continuity gap = continuity(partition, to_position(*sequence), call);
-    if (gap.state == Continuity::State::intact) return to_position(*sequence);
+    if (*sequence < 0) throw foreign_position(topic_.name);
+    if (*sequence >= first_ && *sequence <= end_) return to_position(*sequence);
     throw Error(ErrorCode::offset_out_of_range,
                 fmt("cannot start {}[0] at {}. Choose an offset in that range, or 'earliest'.",
-                    topic_.name, gap.detail));
+                    topic_.name, outside(*sequence)));
   }
 
   [[nodiscard]] Position end_of(PartitionId /*partition*/) const override {
     return to_position(end_);
   }
 
-  Continuity continuity(PartitionId /*partition*/, const Position& position,
-                        Call& /*call*/) override {
+  Continuity continuity(PartitionId /*partition*/, const Position& position, Call& call) override {
+    using enum Continuity::State;
     if (is_subject_position(position)) {
-      return {.state = Continuity::State::lost,
-              .detail = "a position from when no stream stored it"};
+      return {.state = lost, .detail = "a position from when no stream stored it"};
     }
     const std::int64_t sequence = to_sequence(position);
+    if (sequence >= 0 && sequence < first_ && position == purged_position(sequence + 1)) {
+      doubted_ = position;
+      return {.state = unknown,
+              .detail = fmt("offset {}: the stream began there after a purge or a deletion, which "
+                            "moves another client's consumer past what it has not read",
+                            sequence + 1)};
+    }
     if (position != to_position(sequence) || sequence < 0) throw foreign_position(topic_.name);
-    if (sequence >= first_ && sequence <= end_) return {};
-    const bool removed = sequence > 0 && sequence < first_;
-    return {
-        .state = Continuity::State::lost,
-        .detail = fmt("offset {}: it runs from offset {} to its end at {}{}", sequence, first_,
-                      end_, removed ? ", as retention or a deletion removed older messages" : "")};
+    if (sequence > 0 && sequence < first_ && !topic_.is_whole_stream()) {
+      doubted_ = position;
+      return {.state = unknown,
+              .detail = outside(sequence) + ", though perhaps only those of other subjects"};
+    }
+    if (sequence < first_ || sequence > end_) return {.state = lost, .detail = outside(sequence)};
+    if (may_have_evicted(session_, topic_, sequence, call)) {
+      // Not lost, which would start again at the earliest message, before this position.
+      return {.state = unknown,
+              .detail = fmt("offset {}: the stream keeps only {} of each subject "
+                            "(max_msgs_per_subject), and some after that offset are gone",
+                            sequence, counted(topic_.stream.subject_limit(), "message"))};
+    }
+    unbroken_from_ = sequence;
+    return {};
   }
 
   [[nodiscard]] Position position_after(const Message& message) const override {
@@ -97,14 +135,17 @@ class StreamReader final : public Reader {
 
   RangeStart assign(const Range& range) override {
     const auto* from = std::get_if<Position>(&range.from);
+    if (from != nullptr && *from == doubted_) from = nullptr;
     const auto* to = std::get_if<Position>(&range.to);
     const std::int64_t start = from != nullptr ? to_sequence(*from) : first_;
     const std::int64_t end = to != nullptr ? to_sequence(*to) : end_;
+    const bool evicts = topic_.stream.subject_limit() > 0 && topic_.is_whole_stream();
     transfer_.emplace(
         session_, topic_,
         Transfer::Bounds{.from = start,
                          .to = std::holds_alternative<Never>(range.to) ? Transfer::never : end,
-                         .from_oldest = from == nullptr || (start == first_ && offered_first_)},
+                         .from_oldest = from == nullptr || (start == first_ && offered_first_),
+                         .unbroken_from = evicts ? unbroken_from_ : Transfer::never},
         budget_);
     // Under a filter the stream's own count would make a small read look too large to hold.
     if (!topic_.filter.empty()) return {.position = to_position(start)};
@@ -126,6 +167,12 @@ class StreamReader final : public Reader {
   }
 
  private:
+  [[nodiscard]] std::string outside(std::int64_t sequence) const {
+    const bool removed = sequence > 0 && sequence < first_;
+    return fmt("offset {}: it runs from offset {} to its end at {}{}", sequence, first_, end_,
+               removed ? ", as retention or a deletion removed older messages" : "");
+  }
+
   /// A start that was chosen for being the oldest, and not stored or given by the user.
   Position offer(std::int64_t sequence) {
     offered_first_ = offered_first_ || sequence == first_;
@@ -174,6 +221,10 @@ class StreamReader final : public Reader {
   bool follows_;
   std::int64_t first_;
   std::int64_t end_;
+  /// The holes before it are older than the reader's start, or have been reported.
+  std::int64_t unbroken_from_ = end_;
+  /// A position before the oldest message that was reported as unknown, and so stands for that.
+  std::optional<Position> doubted_;
   bool offered_first_ = false;
   std::vector<Tick> ticks_;
   std::optional<Transfer> transfer_;

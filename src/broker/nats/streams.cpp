@@ -10,6 +10,29 @@ namespace streammill::nats {
 
 std::string Stream::identity() const { return fmt("{}@{}", name, info.text("created")); }
 
+bool Stream::is_within(std::span<const std::string> filters) const {
+  const auto is_selected = [&](const std::string& subject) {
+    return std::ranges::any_of(filters, [&](const auto& each) { return covers(each, subject); });
+  };
+  const std::vector<std::string> stored = subjects();
+  if (stored.empty() || info.has("config.sources")) return is_selected(">");
+  return std::ranges::all_of(stored, is_selected);
+}
+
+bool Stream::stores_all(const std::string& filter) const {
+  const std::vector<std::string> stored = subjects();
+  const auto is_stored = [&](const std::string& wanted) {
+    return std::ranges::any_of(stored, [&](const auto& each) { return covers(each, wanted); });
+  };
+  // Several subjects may share a filter between them, as a.* and a.*.> do a.>.
+  for (std::string rest = filter; !is_stored(rest); rest += ".>") {
+    if (rest != ">" && !rest.ends_with(".>")) return false;
+    rest.back() = '*';
+    if (!is_stored(rest)) return false;
+  }
+  return true;
+}
+
 void check_topic_name(const std::string& topic) {
   if (is_subject(topic)) return;
   throw Error(ErrorCode::invalid_argument,
@@ -116,6 +139,8 @@ Position to_position(std::int64_t sequence) {
   }
   return position;
 }
+
+Position purged_position(std::int64_t sequence) { return {to_position(sequence - 1).bytes + '?'}; }
 
 std::int64_t to_sequence(const Position& position) {
   std::uint64_t sequence = 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,14 @@ struct Stream {
 
   [[nodiscard]] std::string identity() const;
   [[nodiscard]] std::vector<std::string> subjects() const { return info.texts("config.subjects"); }
+  /// The most messages that it keeps of one subject, or 0 for any number.
+  [[nodiscard]] std::int64_t subject_limit() const {
+    return info.number("config.max_msgs_per_subject");
+  }
+  /// Whether the filters together select every message that it can store.
+  [[nodiscard]] bool is_within(std::span<const std::string> filters) const;
+  /// Whether it stores every subject of the filter.
+  [[nodiscard]] bool stores_all(const std::string& filter) const;
 };
 
 /// The messages of one stream that a topic stands for.
@@ -29,6 +38,10 @@ struct StoredTopic {
   Stream stream;
   /// Empty for all of them.
   std::string filter;
+
+  [[nodiscard]] bool is_whole_stream() const {
+    return filter.empty() || stream.is_within({&filter, 1});
+  }
 };
 
 /// Throws invalid_argument unless it is a stream's name, a subject or a filter.
@@ -60,5 +73,9 @@ std::optional<StoredMessage> first_from(Session& session, const StoredTopic& top
 /// Eight bytes, the highest first.
 Position to_position(std::int64_t sequence);
 std::int64_t to_sequence(const Position& position);
+
+/// Of a consumer that a purge may have moved up to `sequence`. It sorts just before that
+/// sequence's position, reads as the sequence before, and is never stored.
+Position purged_position(std::int64_t sequence);
 
 }  // namespace streammill::nats

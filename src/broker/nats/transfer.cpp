@@ -99,7 +99,7 @@ void Transfer::take(const Pulls::Pulled& pulled) {
 void Transfer::skip_to(std::int64_t sequence) {
   sequence = std::min(sequence, bounds_.to);
   if (sequence <= next_) return;
-  jumps_.push_back({.index = batched_, .from = std::exchange(next_, sequence)});
+  jumps_.push_back({.index = batched_, .from = std::exchange(next_, sequence), .to = sequence});
 }
 
 /// A consumer may be on a replica that lags, so only the leader can say that nothing is left.
@@ -157,12 +157,18 @@ Delivery Transfer::settle(Call& call) {
   MessageBatch batch = batch_.take();
   std::vector<Message>& messages = batch.messages;
   // Holes elsewhere are deleted or unselected messages. These may be retention's work.
-  std::erase_if(jumps_, [&](const Jump& jump) { return jump.from >= oldest; });
-  if (!jumps_.empty() && bounds_.from_oldest && oldest < bounds_.to) {
-    messages.erase(messages.begin(),
-                   messages.begin() + static_cast<std::ptrdiff_t>(jumps_.back().index));
-  } else if (!jumps_.empty()) {
-    messages.resize(jumps_.front().index);
+  std::erase_if(jumps_, [&](const Jump& jump) {
+    return jump.from >= oldest && jump.to <= bounds_.unbroken_from;
+  });
+  std::size_t dropped = 0;
+  if (bounds_.from_oldest && oldest < bounds_.to) {
+    const auto later = std::ranges::lower_bound(jumps_, oldest, {}, &Jump::from);
+    if (later != jumps_.begin()) dropped = std::prev(later)->index;
+    messages.erase(messages.begin(), messages.begin() + static_cast<std::ptrdiff_t>(dropped));
+    jumps_.erase(jumps_.begin(), later);
+  }
+  if (!jumps_.empty()) {
+    messages.resize(jumps_.front().index - dropped);
     next_ = jumps_.front().from;
     loss_.emplace(ErrorCode::offset_out_of_range,
                   fmt("offset {} of {}[0] was removed while it was being read, probably by "

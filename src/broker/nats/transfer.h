@@ -21,6 +21,8 @@ class Transfer {
     std::int64_t to = never;
     /// It means "from the oldest message", so those that go before it begins are not missed.
     bool from_oldest = false;
+    /// From here on every sequence is the topic's and is expected, so any hole is a loss.
+    std::int64_t unbroken_from = never;
   };
 
   /// `session` is for questions about the stream. It and `topic` must outlive the transfer.
@@ -30,10 +32,11 @@ class Transfer {
   std::optional<Delivery> poll(bool patient, Call& call);
 
  private:
-  /// Sequences from `from` on were passed over, just before the message at `index`.
+  /// Sequences from `from` until `to` were passed over, just before the message at `index`.
   struct Jump {
     std::size_t index = 0;
     std::int64_t from = 0;
+    std::int64_t to = 0;
   };
 
   void step(Call& call);

@@ -162,7 +162,12 @@ class Tripwire(Relay):
 
     def _pump(self, source, sink, count):
         if count:
-            return super()._pump(source, sink, count)
+            super()._pump(source, sink, count)
+            return
+        with contextlib.suppress(OSError):
+            self._pass_requests(source, sink)
+
+    def _pass_requests(self, source, sink):
         while data := source.recv(1 << 16):
             if self.changes_left is not None and (b".CREATE." in data or b".DELETE." in data):
                 if self.changes_left == 0:
@@ -171,7 +176,6 @@ class Tripwire(Relay):
                 self.changes_left -= 1
             sink.sendall(data)
         sink.shutdown(socket.SHUT_RDWR)
-        return None
 
 
 @pytest.mark.parametrize(("steps", "resumed_at"), [(0, 3), (1, 3), (2, 6), (3, 6)])
