@@ -181,7 +181,8 @@ class StreamClient(Reading):
             bool(register),
             bool(use_registry),
         )
-        rows = to_stream(df, [text("a column", name) for name in names], keep_types=bool(register))
+        typed = bool(register or subject or schema is not None or format not in (None, "json"))
+        rows = to_stream(df, [text("a column", name) for name in names], keep_types=typed)
         with progress_line(f"Writing {topic}", progress) as show:
             document, warning = self._engine.write(
                 rows, topic, key, bool(keep_metadata), schemas, seconds(timeout), show

@@ -23,7 +23,7 @@ _UNIFORM = {"string", "bytes", "integer", "floating", "boolean", "empty", "time"
 
 
 def from_pandas(frame: pd.DataFrame, keep_types: bool) -> pa.Table:
-    """With `keep_types`, objects that are all decimals or all dates get Arrow's type for them."""
+    """With `keep_types`, as for a schema, objects get Arrow's types where those change no value."""
     columns = [*_index_columns(frame), *frame.items()]
     fields, arrays = [], []
     for label, column in columns:
@@ -56,11 +56,13 @@ def _index_columns(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
 
 def _to_arrow(name: str, column: Any, keep_types: bool) -> tuple[Any, Any]:
     """A field and its values."""
-    if _converts_faithfully(column) or (keep_types and _is_of_one_class(column)):
+    if _converts_faithfully(column):
         # What fails, such as an integer beyond 64 bits, is spelled or refused below.
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
             array = pa.array(column, from_pandas=True)
             return pa.field(name, array.type), array
+    if keep_types and (array := _typed_objects(name, column)) is not None:
+        return pa.field(name, array.type), array
     spelled = pa.table(_core.spell_objects(name, column.tolist(), _simplify))
     return spelled.field(0), spelled.column(0)
 
@@ -72,8 +74,53 @@ def _converts_faithfully(column: Any) -> bool:
     return bool(values.dtype != object or pd.api.types.infer_dtype(values) in _UNIFORM)
 
 
-def _is_of_one_class(column: Any) -> bool:
-    return set(map(type, column.dropna())) in ({decimal.Decimal}, {dt.date})
+def _typed_objects(name: str, column: Any) -> Any:
+    """Arrow's array of a column of objects, or None if JSON text would be truer to them."""
+    values = [None if pd.api.types.is_scalar(v) and pd.isna(v) else v for v in column.tolist()]
+    values = _with_uuids_spelled(values)
+    # As JSON, bytes could not be told from text.
+    has_bytes = _holds_bytes(values)
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        array = pa.array(values)
+        if _is_same(values, array.to_pylist(), may_add_keys=has_bytes):
+            if pa.types.is_decimal128(array.type):  # Room for the values of later writes.
+                return array.cast(pa.decimal128(38, array.type.scale))
+            return array
+    if has_bytes:
+        raise ArgumentError(
+            f"column {name!r} mixes bytes with other types, which a schema could not tell apart. "
+            "Give it one Arrow type. Nothing was written."
+        )
+    return None
+
+
+def _with_uuids_spelled(value: Any) -> Any:
+    """Arrow would make bytes of them."""
+    if isinstance(value, dict):
+        return {key: _with_uuids_spelled(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_uuids_spelled(each) for each in value]
+    return str(value) if isinstance(value, uuid.UUID) else value
+
+
+def _holds_bytes(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_holds_bytes, value.values()))
+    if isinstance(value, list):
+        return any(map(_holds_bytes, value))
+    return isinstance(value, bytes | bytearray | memoryview)
+
+
+def _is_same(given: Any, kept: Any, may_add_keys: bool) -> bool:
+    if isinstance(given, dict) and isinstance(kept, dict):
+        return (may_add_keys or len(given) == len(kept)) and all(
+            _is_same(value, kept.get(key), may_add_keys) for key, value in given.items()
+        )
+    if isinstance(given, list) and isinstance(kept, list):
+        return all(_is_same(*pair, may_add_keys) for pair in zip(given, kept, strict=True))
+    if isinstance(given, float) or isinstance(kept, float):
+        return isinstance(given, float) and str(float(given)) == str(kept)
+    return bool(given == kept) and isinstance(given, bool) == isinstance(kept, bool)
 
 
 def _simplify(value: Any) -> Any:

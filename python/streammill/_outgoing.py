@@ -15,8 +15,10 @@ def to_stream(frame: Any, json_columns: list[str], keep_types: bool) -> object:
     if pandas is not None and isinstance(frame, pandas.DataFrame):
         from streammill._from_pandas import from_pandas
 
-        # A column that is no longer Arrow-backed has been replaced since it was read.
-        kept = {name for name, kind in frame.dtypes.items() if isinstance(kind, pandas.ArrowDtype)}
+        # Any other column has been replaced since it was read. A trip through Parquet gives
+        # pandas' own strings.
+        as_read = pandas.ArrowDtype | pandas.StringDtype
+        kept = {name for name, kind in frame.dtypes.items() if isinstance(kind, as_read)}
         marks = [mark for mark in recall(frame) if mark[1] in kept]
         frame = from_pandas(frame, keep_types)
     elif polars is not None and isinstance(frame, polars.DataFrame | polars.LazyFrame):

@@ -25,6 +25,8 @@ class Registry(Server):
             f"-Djava.io.tmpdir={self.folder}",
             f"-Dquarkus.http.host={HOST}",
             f"-Dquarkus.http.port={self.port('http')}",
+            # On a busy machine the default of a second fails requests.
+            "-Dquarkus.datasource.jdbc.url=jdbc:h2:mem:registry_db;LOCK_TIMEOUT=60000",
             "-jar",
             str(folder / f"apicurio-registry-app-{_VERSION}-runner.jar"),
         ]

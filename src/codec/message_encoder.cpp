@@ -64,6 +64,13 @@ bool names_schema(std::string_view bytes, Role role, std::span<const Header> hea
   return frame && frame->id.is_likely() && !may_be_long_key(bytes, role);
 }
 
+/// The key's column stays in the value, unless the value's schema has no place for it.
+bool is_only_a_key(const std::string& column, const EncodeOptions& options) {
+  const auto& codec = options.values->schema->codec;
+  return column == options.key && codec && codec->is_record() &&
+         arrow::Schema(codec->fields()).GetFieldIndex(column) < 0;
+}
+
 RowTexts texts_of(const arrow::RecordBatch& batch, const std::string& name) {
   return [cells = std::make_shared<CellBytes>(cells_of(batch, name))](
              std::int64_t row, Bytes& scratch) { return cells->at(row, scratch); };
@@ -142,7 +149,10 @@ void MessageEncoder::add_schemas(Part& part, const arrow::RecordBatch& batch,
         *options_.values, texts_of(batch, *options_.value), batch.num_rows(),
         options_.untyped_cells ? TextKind::untyped_objects : TextKind::objects, call);
   } else if (options_.values) {
-    part.typed_values.emplace(*options_.values, *unwrap(batch.SelectColumns(payload)));
+    std::vector<int> columns = payload;
+    std::erase_if(columns,
+                  [&](int column) { return is_only_a_key(batch.column_name(column), options_); });
+    part.typed_values.emplace(*options_.values, *unwrap(batch.SelectColumns(columns)));
   }
   if (!options_.keys) return;
   part.key_texts = options_.key ? key_column_texts(batch, *options_.key) : kept_key_texts(batch);

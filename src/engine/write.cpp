@@ -209,8 +209,9 @@ std::string warning_of(const arrow::Schema& schema, const WriteOptions& options,
   std::vector<std::string> parts;
   if (oddities.kept_schema_ids > 0) {
     parts.push_back(
-        fmt("{} kept the schema id that the key or value was read with, which only that registry "
-            "knows.",
+        fmt("{} kept the schema id that the key or value was read with, which only "
+            "that registry knows. Such a key is copied from _sm_key_bytes, without any "
+            "edit to _sm_key.",
             counted(oddities.kept_schema_ids, "message")));
   }
   if (oddities.stand_ins > 0) {

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <utility>
@@ -51,6 +52,24 @@ bool holds_plain_json(const arrow::Table& table) {
   return false;
 }
 
+/// A frame may have forgotten that a column holds JSON text, and then 5 would go out as "5".
+std::string about_unmarked_text(const arrow::Schema& columns, const PayloadSchema& schema) {
+  if (!schema.codec) return "";
+  std::vector<std::string> names;
+  for (const auto& field : schema.codec->fields()) {
+    const auto column = columns.GetFieldByName(field->name());
+    if (!column || holds_json_text(*column) || !holds_json_text(*field)) continue;
+    const arrow::Type::type id = column->type()->id();
+    if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW)
+      names.push_back(in_quotes(field->name()));
+  }
+  if (names.empty()) return "";
+  return fmt(
+      "{} held plain strings, where a read gives JSON text. If they are that, name them in "
+      "json_columns.",
+      join(names, ", "));
+}
+
 void validate(const SchemaChoices& choices, bool has_registry, bool has_keys) {
   if (choices.format && is_undecoded(*choices.format)) {
     refuse(fmt("a write's format is 'json', 'avro', 'protobuf' or 'auto', not '{}'.",
@@ -79,10 +98,10 @@ std::shared_ptr<Encoding> framed(const ChosenSchema& schema, const SchemaId& id)
 
 }  // namespace
 
-WriteSchemas::WriteSchemas(const arrow::Table& table, const std::string& topic,
+WriteSchemas::WriteSchemas(const arrow::Table& table, std::string topic,
                            const EncodeOptions& options, const SchemaChoices& choices,
                            Registry* registry, Call& call)
-    : topic_(topic),
+    : topic_(std::move(topic)),
       options_(options),
       choices_(&choices),
       registry_(choices.use_registry ? registry : nullptr) {
@@ -94,6 +113,9 @@ WriteSchemas::WriteSchemas(const arrow::Table& table, const std::string& topic,
   const bool may_have_schema = registry_ != nullptr || choices.schema.form != Form::none;
   if (!is_whole) {
     options_.values = for_values(table, call);
+    if (options_.values && !options.value) {
+      warning_ = about_unmarked_text(*table.schema(), *options_.values->schema);
+    }
   } else if (may_have_schema && holds_plain_json(table) && for_values(table, call)) {
     refuse(
         "these values were read whole, as text or bytes, so no schema can encode them. Read "

@@ -34,7 +34,7 @@ struct SchemaChoices {
 class WriteSchemas {
  public:
   /// `registry` may be null. `choices` must outlive it.
-  WriteSchemas(const arrow::Table& table, const std::string& topic, const EncodeOptions& options,
+  WriteSchemas(const arrow::Table& table, std::string topic, const EncodeOptions& options,
                const SchemaChoices& choices, Registry* registry, Call& call);
 
   /// Those given, with the encodings filled in.

@@ -31,6 +31,13 @@ std::shared_ptr<arrow::Array> row_numbers(std::size_t rows, const Budget& budget
   return std::make_shared<arrow::Int32Array>(rows, numbers.to_arrow());
 }
 
+/// A condition may use fields that the rows leave out.
+DecodeOptions for_condition(DecodeOptions options, QueryNames names) {
+  options.columns.reset();
+  options.query = std::move(names);
+  return options;
+}
+
 class Filtered final : public Source {
  public:
   Filtered(std::unique_ptr<Source> source, Filter& filter, const std::string& topic,
@@ -105,10 +112,7 @@ Filter::Filter(const std::string& condition, const DecodeOptions& decode, const 
       // On a line of its own, so that an error points into what the user wrote.
       query_(fmt("SELECT {} FROM messages WHERE\n{}", sql::identifier(row_column),
                  sql::parenthesised(condition))),
-      options_(decode) {
-  options_.columns.reset();
-  options_.query = sql::outline_condition(database_, condition, call).names;
-}
+      options_(for_condition(decode, sql::outline_condition(database_, condition, call).names)) {}
 
 void Filter::learn(const Findings& findings) {
   const Findings before = types_;

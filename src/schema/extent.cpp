@@ -24,7 +24,7 @@ Extent of_numbers(const arrow::ArrayData& values, bool is_signed) {
     // A time at the very end of its range stands for one beyond it.
     if (is_time && (numbers[i] == INT64_MAX || -numbers[i] == INT64_MAX)) magnitudes = UINT64_MAX;
   }
-  return {.bits = static_cast<int>(std::bit_width(magnitudes)), .negative = negative};
+  return {.bits = std::bit_width(magnitudes), .negative = negative};
 }
 
 }  // namespace

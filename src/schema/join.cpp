@@ -6,11 +6,13 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "schema/arrow_types.h"
+#include "schema/branch.h"
 
 namespace streammill {
 namespace {
@@ -147,9 +149,30 @@ TypePointer join_maps(Versions versions) {
   return arrow::map(join_fields(keys)->type(), join_fields(values)->WithName("value"));
 }
 
+/// Null unless each version that is no struct has a branch in those that are.
+TypePointer join_unions(Versions versions) {
+  const auto is_member = [versions](const std::string& name) {
+    return std::ranges::any_of(versions, [&](const FieldVersion& version) {
+      const auto* members = dynamic_cast<const arrow::StructType*>(version.field->type().get());
+      return members != nullptr && members->GetFieldIndex(name) >= 0;
+    });
+  };
+  std::vector<FieldVersion> unions(versions.begin(), versions.end());
+  std::deque<Extent> extents;
+  for (auto& [field, extent] : unions) {
+    if (field->type()->id() == Type::STRUCT) continue;
+    const std::vector<std::string> names = branches_for(*field->type());
+    const auto branch = std::ranges::find_if(names, is_member);
+    if (branch == names.end()) return nullptr;
+    field = field->WithType(arrow::struct_({field->WithName(*branch)}));
+    extent = &extents.emplace_back(Extent{.children = {*extent}});
+  }
+  return join_structs(unions);
+}
+
 /// Null if they share no type.
 TypePointer join_types(Versions versions) {
-  if (all_are(versions, Type::STRUCT)) return join_structs(versions);
+  if (TypePointer members = join_unions(versions)) return members;
   if (all_are(versions, Type::LIST)) return join_lists(versions);
   if (all_are(versions, [](auto id) { return id == Type::MAP || id == Type::STRUCT; })) {
     return join_maps(versions);

@@ -1,7 +1,6 @@
 #include "codec/json_schema/rules.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -10,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "codec/typed/schema_json.h"
+#include "config/field_values.h"
 
 namespace streammill::json_schema {
 namespace {
@@ -56,19 +56,6 @@ const Json* member(const Json& schema, const char* name, Json::value_t kind) {
 std::string text_of(const Json& schema, const char* name) {
   const Json* text = member(schema, name, Json::value_t::string);
   return text == nullptr ? "" : text->get<std::string>();
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string out;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    std::uint8_t byte = 0;
-    const char* digits = &text[at] + 1;
-    const bool escaped = text[at] == '%' && at + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    out += escaped ? static_cast<char>(byte) : text[at];
-    if (escaped) at += 2;
-  }
-  return out;
 }
 
 class Reader {
@@ -178,7 +165,7 @@ class Reader {
       return;
     }
     if (!json.is_object()) {
-      refuse(fmt("{} stands where a schema must. Write it as in {{\"type\": \"string\"}}.",
+      refuse(fmt(R"({} stands where a schema must. Write it as in {{"type": "string"}}.)",
                  in_quotes(json.dump())));
     }
     fill_types(rule, json);

@@ -16,6 +16,7 @@
 #include "codec/json/scanner.h"
 #include "codec/record/exact.h"
 #include "codec/record/iso_time.h"
+#include "schema/branch.h"
 #include "schema/join.h"
 
 namespace streammill {
@@ -111,6 +112,23 @@ ArrayData conform_struct(const ArrayData& values, const arrow::DataType& from, c
   return rebuilt(values, to, std::move(children));
 }
 
+/// Null if the struct has no such branch.
+ArrayData to_branch(const ArrayData& values, const arrow::Field& from, const DataType& to,
+                    const Budget& budget) {
+  for (const std::string& name : branches_for(*from.type())) {
+    if (static_cast<const arrow::StructType&>(*to).GetFieldIndex(name) < 0) continue;
+    Flags nulls(budget);
+    for (std::int64_t row = 0; row < values->length; ++row) {
+      if (values->IsNull(row)) nulls.set(static_cast<std::size_t>(row));
+    }
+    const DataType alone = arrow::struct_({from.WithName(name)});
+    const auto length = static_cast<std::size_t>(values->length);
+    return conform_struct(make_array(alone, length, std::move(nulls), {}, {values}), *alone, to,
+                          budget);
+  }
+  return nullptr;
+}
+
 ArrayData conform_map(const ArrayData& values, const arrow::DataType& from, const DataType& to,
                       const Budget& budget) {
   const ArrayData& entries = values->child_data.front();
@@ -174,6 +192,9 @@ ArrayData conform(const ArrayData& values, const arrow::Field& from, const arrow
   }
   if (source.id() == Type::STRUCT && target == Type::STRUCT) {
     return conform_struct(values, source, to.type(), budget);
+  }
+  if (target == Type::STRUCT) {
+    if (ArrayData branch = to_branch(values, from, to.type(), budget)) return branch;
   }
   if (source.id() == Type::STRUCT && target == Type::MAP) {
     return struct_to_map(values, source, to.type(), budget);

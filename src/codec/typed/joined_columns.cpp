@@ -112,13 +112,22 @@ class Planner {
   std::vector<Plan> plans_;
 };
 
-/// The latest version of the same record that has the field, if it came after `lacking`.
+/// If a field has gone, a new one may be that field renamed, and its default would be invented.
+bool only_adds_to(const RecordCodec& earlier, const RecordCodec& later) {
+  const arrow::Schema kept(later.fields());
+  return std::ranges::all_of(earlier.fields(), [&](const FieldPointer& field) {
+    return kept.GetFieldIndex(field->name()) >= 0;
+  });
+}
+
+/// The latest version of the same record that has the field, and all those of `lacking`.
 const Supply* later_version(const Plan& plan, const PayloadSchema& lacking) {
   const Supply* latest = nullptr;
   for (const Supply& supply : plan.supplies) {
     const PayloadSchema* schema = supply.schema;
     if (schema == nullptr || !schema->codec || schema->format != lacking.format ||
-        schema->record_name != lacking.record_name || schema->rank < lacking.rank) {
+        schema->record_name != lacking.record_name || schema->rank < lacking.rank ||
+        !only_adds_to(*lacking.codec, *schema->codec)) {
       continue;
     }
     if (latest == nullptr || std::tie(schema->rank, schema->label) >

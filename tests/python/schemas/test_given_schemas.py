@@ -168,6 +168,30 @@ def test_a_frame_that_was_read_is_written_back(client, kafka, orders, frame):
     assert from_bare_avro(kafka, topic, ORDER) == ORDERS
 
 
+def test_bytes_and_text_in_objects_stay_apart(client, kafka):
+    topic, schema = kafka.create(), record(v=record("V", b="bytes", s="string"))
+    client.write(pd.DataFrame({"v": [{"b": "abcd", "s": "x"}]}), topic, schema=schema)
+    for values, words in [
+        ([{"b": b"a", "s": b"x"}], "takes text"),
+        ([{"b": b"a", "s": "x"}, {"b": "abcd", "s": "x"}], "mixes bytes"),
+    ]:
+        with pytest.raises(sm.ArgumentError, match=words):
+            client.write(pd.DataFrame({"v": values}), topic, schema=schema)
+    assert from_bare_avro(kafka, topic, schema) == [{"v": {"b": b"abcd", "s": "x"}}]
+
+
+def test_json_text_survives_parquet_and_plain_strings_are_pointed_out(client, kafka, tmp_path):
+    schema = """syntax = "proto3"; import "google/protobuf/struct.proto";
+        message M { google.protobuf.Value v = 1; }"""
+    source, topic = kafka.create([{"v": 5}, {"v": "a"}]), kafka.create()
+    client.read(source, offset="earliest")[["v"]].to_parquet(tmp_path / "v.parquet")
+    client.write(pd.read_parquet(tmp_path / "v.parquet"), topic, schema=schema)
+    with pytest.warns(sm.StreammillWarning, match="'v' held plain strings"):
+        client.write(pd.DataFrame({"v": ["5"]}), topic, schema=schema)
+    written = rows_of(client, topic, schema=schema)["v"].to_pylist()
+    assert list(map(json.loads, written)) == [5, "a", "5"]
+
+
 def test_googles_classes_decode_what_is_written(client, kafka):
     topic = kafka.create()
     kind = error_details_pb2.RetryInfo

@@ -47,6 +47,19 @@ def test_values_and_keys_use_their_subjects(typed, kafka, registry, topic):
     assert decoded(kafka, registry, topic) == (keys, [*ROWS, ROWS[0]])
 
 
+def test_a_key_column_is_left_out_of_values_that_lack_it(typed, kafka, registry, topic):
+    typed.write(FRAME[:1], topic, key="id", schema=record(zip="string"), register=True)
+    assert decoded(kafka, registry, topic) == ([{"id": 1}], [{"zip": "10115"}])
+
+
+def test_objects_derive_types_that_later_writes_fit(typed, kafka, registry):
+    topic, at = kafka.create(), dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
+    rows = [{"fee": decimal.Decimal(fee), "user": {"at": at}} for fee in ["1.5", "12345.5"]]
+    for row in rows:
+        typed.write(pd.DataFrame([row]), topic, format="avro", register=True)
+    assert registry.from_avro(topic, [m.value() for m in consume(kafka, topic)]) == rows
+
+
 def test_plain_json_is_refused_unless_asked_for(typed, kafka, topic):
     with pytest.raises(sm.ArgumentError, match=r"would break.*format to 'avro'.*Nothing was"):
         typed.write(FRAME, topic)
@@ -131,7 +144,7 @@ def test_a_copy_keeps_framed_keys_and_drops_stale_headers(kafka, registry, gatew
     assert consume(kafka, topic)[0].headers() == [("trace", b"t")]
 
     plain, mirror = kafka.create(), kafka.create()
-    with pytest.warns(sm.StreammillWarning, match="1 message kept the schema id"):
+    with pytest.warns(sm.StreammillWarning, match=r"1 message kept the schema id.*edit to _sm_key"):
         client.write(frame, plain, keep_metadata=True)
     assert envelopes(kafka, plain)[0][:3] == (key, b'{"id":1,"zip":"10115"}', [("trace", b"t")])
     with pytest.warns(sm.StreammillWarning, match="1 message kept the schema id"):

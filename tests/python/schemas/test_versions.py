@@ -53,6 +53,12 @@ def listing(items):
             pa.map_(pa.string(), pa.float64()),
             [[("a", 1)], [("b", 2.5)]],
         ),
+        (
+            (["null", "long"], 1),
+            (["null", "long", "string"], "a"),
+            pa.struct({"long": pa.int64(), "string": pa.string()}),
+            [{"long": 1, "string": None}, {"long": None, "string": "a"}],
+        ),
         ((MILLIS, AT), (PLAIN, [1]), pa.string(), ['"2026-01-01T00:00:00.000Z"', "[1]"]),
     ],
 )
@@ -75,6 +81,17 @@ def test_an_added_fields_default_fills_only_earlier_versions_of_its_record(typed
     ]:
         kafka.send(topic, registry.avro(topic, record(f"R{name}", **fields), [row]))
     assert rows_of(typed, topic)["currency"].to_pylist() == ["EUR", None, "USD", None]
+
+
+def test_a_renamed_field_gets_no_default(typed, kafka, registry):
+    topic = kafka.create()
+    for field in "cost", "price":
+        schema = record(f"R{topic[5:]}", **{field: ("int", 0)})
+        kafka.send(topic, registry.avro(topic, schema, [{field: 5}]))
+    assert payloads(rows_of(typed, topic)) == [
+        {"cost": 5, "price": None},
+        {"cost": None, "price": 5},
+    ]
 
 
 def test_every_reader_agrees_wherever_pages_split(typed, kafka, registry):
