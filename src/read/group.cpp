@@ -59,11 +59,11 @@ Positions group_start(Reader& reader, const ReadOptions& options, const Position
   if (!options.group->skip_gaps) {
     throw Error(ErrorCode::offset_out_of_range,
                 fmt("group {} cannot resume {}. Set on_gap to 'skip' to accept the loss and go "
-                    "on from the earliest message.",
+                    "on from what is left.",
                     group, first_of(gaps)));
   }
-  warnings.push_back(fmt("Group {} could not resume {}. It went on from the earliest message.",
-                         group, first_of(gaps)));
+  warnings.push_back(
+      fmt("Group {} could not resume {}. It went on from what is left.", group, first_of(gaps)));
   return start;
 }
 
