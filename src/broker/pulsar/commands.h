@@ -52,7 +52,7 @@ Command last_id(std::int64_t consumer);
 /// A seek also disconnects the consumer.
 Command seek(std::int64_t consumer, Place entry);
 Command seek(std::int64_t consumer, TimePoint time);
-/// Everything before `end`, which does not begin a ledger. `batch_size` is that of its entry.
+/// Everything before `end`, whose ledger has entries. `batch_size` is that of its entry.
 Command acknowledge(std::int64_t consumer, Place end, std::int64_t batch_size = 0);
 /// Has an acknowledgement leave a number with the cursor, until the next one.
 void add_note(Command& acknowledgement, std::string_view name, std::int64_t value);

@@ -212,17 +212,50 @@ void Subscription::move(Places wanted) {
       batch_sizes[id] = batches[i].messages;
     }
   }
-  seek(wanted);
+  advance_or_seek(wanted, current);
   divide(inside, batch_sizes);
 
   std::erase_if(wanted, [&](const auto& each) { return current.contains(each.first); });
   // A new one can inherit the dying cursor of with_cursors(), and so not last.
-  if (with_cursors(ids_of(wanted)).size() < wanted.size()) {
-    session_->accept({.refusal = Refusal::unknown, .text = "the broker did not keep it"}, action_);
-  }
+  if (with_cursors(ids_of(wanted)).size() < wanted.size()) refuse_as_not_kept();
 }
 
-/// Unlike an acknowledgement, a seek is stored before it is answered.
+/// A seek clears what other consumers acknowledged further on, so it only creates a cursor or
+/// takes one back. Going forwards into a batch is left to divide().
+void Subscription::advance_or_seek(const Places& wanted, const Places& current) {
+  Places sought;
+  std::vector<PlaceIn> between_entries;
+  for (const auto& [id, place] : wanted) {
+    if (!current.contains(id) || (place.index > 0 && place < current.at(id))) {
+      sought[id] = place;
+    } else if (place.index == 0) {
+      between_entries.push_back({id, place});
+    }
+  }
+  // Spelled as `current` is.
+  const std::vector<Place> ends =
+      Explorer(*session_, topic_).previous_ends(between_entries, *call_);
+  Places ahead;
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    const auto& [id, place] = between_entries[i];
+    if (ends[i] < current.at(id)) sought[id] = place;
+    if (ends[i] > current.at(id) && !ends[i].begins_ledger()) ahead[id] = ends[i];
+  }
+  seek(sought);
+  acknowledge(ahead);
+}
+
+void Subscription::acknowledge(const Places& places) {
+  const Handles consumers = join(ids_of(places));
+  std::vector<Request> acknowledgements;
+  for (const auto& [id, place] : places) {
+    const Handle& consumer = *consumers[acknowledgements.size()];
+    acknowledgements.push_back(consumer.request(commands::acknowledge(consumer.id(), place)));
+  }
+  session_->demand(acknowledgements, action_, *call_);
+  close(*session_, consumers, *call_);
+}
+
 void Subscription::seek(const Places& places) {
   const Handles consumers = join(ids_of(places));
   std::vector<Request> seeks;
@@ -238,16 +271,45 @@ void Subscription::divide(const Places& places,
                           const std::map<PartitionId, std::int64_t>& batch_sizes) {
   const Handles consumers = join(ids_of(places));
   std::vector<Request> acknowledgements;
+  auto next = consumers.begin();
   for (const auto& [id, place] : places) {
-    const Handle& consumer = *consumers[acknowledgements.size()];
-    Command command = commands::acknowledge(consumer.id(), place, batch_sizes.at(id));
-    commands::add_note(command, ledger_note, place.ledger);
-    commands::add_note(command, entry_note, place.entry);
-    commands::add_note(command, index_note, place.index);
-    acknowledgements.push_back(consumer.request(std::move(command)));
+    const Handle& consumer = **next++;
+    std::vector sent{commands::acknowledge(consumer.id(), place, batch_sizes.at(id))};
+    // To the broker, that one names the previous ledger, and a cursor that has left it drops notes.
+    if (place.entry == 0) sent.push_back(commands::acknowledge(consumer.id(), place.entry_start()));
+    for (Command& command : sent) {
+      commands::add_note(command, ledger_note, place.ledger);
+      commands::add_note(command, entry_note, place.entry);
+      commands::add_note(command, index_note, place.index);
+      acknowledgements.push_back(consumer.request(std::move(command)));
+    }
   }
   session_->demand(acknowledgements, action_, *call_);
   close(*session_, consumers, *call_);
+  if (!session_->access().admin_url.empty()) await_notes(places);
+}
+
+/// An acknowledgement is answered at once, but its notes wait if the cursor needs a new ledger.
+void Subscription::await_notes(const Places& places) {
+  const Duration since = call_->elapsed();
+  try {
+    for (const PartitionId id : ids_of(places)) {
+      const Place place = places.at(id);
+      const auto has_arrived = [&](const SubscriptionStats& each) {
+        return each.name == name_ && (each.noted == place || each.mark > place);
+      };
+      while (std::ranges::none_of(stats_of(id), has_arrived)) {
+        if (call_->elapsed() - since >= lookup_patience.all_down) refuse_as_not_kept();
+        session_->exchange();
+      }
+    }
+  } catch (const Error& error) {
+    if (!is_lack_of_rights(error)) throw;
+  }
+}
+
+void Subscription::refuse_as_not_kept() const {
+  session_->accept({.refusal = Refusal::unknown, .text = "the broker did not keep it"}, action_);
 }
 
 }  // namespace streammill::pulsar

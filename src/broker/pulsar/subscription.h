@@ -53,8 +53,12 @@ class Subscription {
   std::vector<SubscriptionStats> stats_of(PartitionId partition);
   void require_notes(PartitionId partition);
   void move(Places wanted);
+  void advance_or_seek(const Places& wanted, const Places& current);
+  void acknowledge(const Places& places);
   void seek(const Places& places);
   void divide(const Places& places, const std::map<PartitionId, std::int64_t>& batch_sizes);
+  void await_notes(const Places& places);
+  void refuse_as_not_kept() const;
 
   Session* session_;
   Admin* admin_;

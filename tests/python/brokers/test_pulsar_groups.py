@@ -49,6 +49,27 @@ def test_a_subscription_passes_between_clients_in_the_middle_of_a_batch(peer, cl
     theirs.close()
 
 
+def test_a_commit_keeps_what_other_consumers_acknowledged(peer, client):
+    topic = peer.create()
+    theirs = subscribe(peer, topic, "g", consumer_type=pulsar.ConsumerType.Shared)
+    peer.send(topic, numbered(range(10)), batch=None)
+    for n in range(10):
+        message = theirs.receive(60_000)
+        if n not in (1, 6):
+            theirs.acknowledge(message)
+
+    def backlog():
+        return peer.about("GET", topic, "/stats")["subscriptions"]["g"]["msgBacklog"]
+
+    wait_until(lambda: backlog() == 2, "the acknowledgements have arrived")
+    theirs.close()
+
+    assert numbers(client.read(topic, 1, group_id="g")) == [1]
+    assert backlog() == 1
+    assert numbers(client.read(topic, 1, group_id="g")) == [6]
+    assert backlog() == 0
+
+
 def test_a_position_outlasts_its_ledger_and_the_topics_move(peer):
     client, topic, got = connect(peer), peer.create(), []
     for first in (0, 10, 20):
