@@ -1,6 +1,7 @@
 #include "broker/pulsar/explorer.h"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "base/text.h"
@@ -85,19 +86,47 @@ std::vector<Place> Explorer::seek(std::span<const TimeQuery> queries, Call& call
     options.push_back(passing_subscription(topic_->partition(query.partition), before_all));
   }
   std::vector<Place> places;
-  session_->retrying(lookup_patience, call, [&] {
+  bool has_sought = false;
+  const auto attempt = [&] {
     const Handles seekers = subscribe(*session_, options, action_, call);
     std::vector<Request> seeks;
     for (const auto& each : seekers) {
       seeks.push_back(each->request(commands::seek(each->id(), queries[seeks.size()].time)));
     }
+    has_sought = true;
     session_->demand(seeks, action_, call);
     const Handles moved = subscribe(*session_, options, action_, call);
     for (const Reply& cursor : last_ids(*session_, moved, action_, call)) {
       places.push_back(cursor.mark);
     }
-  });
+  };
+  try {
+    session_->retrying(lookup_patience, call, attempt);
+  } catch (...) {
+    if (has_sought) remove_cursors(options);
+    throw;
+  }
   return places;
+}
+
+/// Under a call of its own, as the caller's may be over.
+void Explorer::remove_cursors(std::span<const SubscribeOptions> options) noexcept {
+  constexpr Duration patience{900};
+  try {
+    Call brief({.timeout = patience});
+    session_->retrying({.silent = lookup_patience.silent, .all_down = patience}, brief, [&] {
+      Subscribed taken = try_subscribe(*session_, options, action_, brief);
+      close(*session_, taken.consumers, brief);
+      for (Reply& reply : taken.replies) {
+        // The broker is still busy with the seek, or with the consumer that was given up.
+        if (reply.refusal) reply.refusal = Refusal::service_not_ready;
+        session_->accept(reply, action_);
+      }
+    });
+  } catch (const std::exception&) {
+    // The broker drops them when it next unloads the topic.
+    return;
+  }
 }
 
 void Explorer::read(std::span<const PartitionRange> ranges,

@@ -66,6 +66,7 @@ class Explorer {
 
  private:
   std::vector<Reply> cursors_at(std::span<const PlaceIn> places, bool may_create, Call& call);
+  void remove_cursors(std::span<const SubscribeOptions> options) noexcept;
 
   Session* session_;
   const Topic* topic_;

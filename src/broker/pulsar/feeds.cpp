@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "base/bytes.h"
@@ -25,10 +26,9 @@ void Feeds::add(int key, EntryRange range) {
   feeds_.insert_or_assign(key, Feed{.range = std::move(range)});
 }
 
-bool Feeds::Feed::is_at_unchecked_ledger() const {
+bool Feeds::Feed::is_at_unchecked_jump() const {
   if (consumer->inbox().empty()) return false;
-  const std::int64_t ledger = consumer->inbox().front().entry->ledger;
-  return ledger > range.from.ledger && ledger != checked_ledger;
+  return consumer->inbox().front().entry > std::max(range.from, checked);
 }
 
 std::vector<Arrival> Feeds::poll(bool briefly, Call& call) {
@@ -59,7 +59,11 @@ void Feeds::open_consumers(Call& call) {
   std::vector<SubscribeOptions> options;
   for (auto& [key, feed] : feeds_) {
     if (feed.done() || (feed.consumer && !feed.consumer->lost())) continue;
-    feed = {.range = std::move(feed.range), .advanced = feed.advanced};
+    // While a consumer was lost, anything may have been written.
+    feed = {.range = std::move(feed.range),
+            .doubted = feed.doubted,
+            .advanced = feed.advanced,
+            .caught_up = feed.caught_up && !feed.consumer};
     opening.push_back(&feed);
     options.push_back(passing_subscription(feed.range.topic, feed.range.from));
   }
@@ -72,7 +76,7 @@ void Feeds::open_consumers(Call& call) {
 }
 
 /// The broker skips a removed ledger without a word, and never delivers markers or aborted
-/// messages. But either moves the subscription's cursor, so that is asked for at each new ledger,
+/// messages. But either moves the subscription's cursor, so that is asked for at each jump,
 /// and when nothing comes. The answer also tells a quiet partition from a dead broker.
 void Feeds::check_cursors(bool idle, Call& call) {
   const Clock::time_point now = Clock::now();
@@ -83,7 +87,7 @@ void Feeds::check_cursors(bool idle, Call& call) {
     Handle& consumer = *feed.consumer;
     const Duration interval = idle && !feed.caught_up ? Duration(250) : Duration(5000);
     const bool quiet = consumer.inbox().empty() && now - feed.last_heard >= interval;
-    if (!quiet && !feed.is_at_unchecked_ledger()) continue;
+    if (!quiet && !feed.is_at_unchecked_jump()) continue;
     // A cursor passes markers only once everything before them is acknowledged.
     if (quiet && std::exchange(feed.unacknowledged, false) && feed.range.from.entry > 0) {
       consumer.connection().send(commands::acknowledge(consumer.id(), feed.range.from));
@@ -93,39 +97,65 @@ void Feeds::check_cursors(bool idle, Call& call) {
   }
   if (checked.empty()) return;
   // Only what was there before the question is vouched for by its answer.
-  std::vector<bool> at_new_ledger;
-  at_new_ledger.reserve(checked.size());
-  for (const Feed* feed : checked) at_new_ledger.push_back(feed->is_at_unchecked_ledger());
+  std::vector<std::optional<Place>> newest;
+  newest.reserve(checked.size());
+  for (const Feed* feed : checked) {
+    newest.push_back(feed->is_at_unchecked_jump() ? feed->consumer->inbox().back().entry
+                                                  : std::nullopt);
+  }
   const std::vector<Reply> cursors = session_->demand(requests, action_, call);
-  for (std::size_t i = 0; i < checked.size(); ++i) {
-    Feed& feed = *checked[i];
-    feed.last_heard = Clock::now();
-    if (at_new_ledger[i]) {
-      const Place first = *feed.consumer->inbox().front().entry;
-      follow_cursor(feed, std::min(cursors[i].mark, first), call);
-      feed.checked_ledger = first.ledger;
-    } else if (feed.consumer->inbox().empty()) {
-      follow_cursor(feed, cursors[i].mark, call);
-      feed.caught_up = cursors[i].entry < feed.range.from.entry_start();
-    }
+  for (std::size_t i = 0; i < checked.size(); ++i) heed(*checked[i], cursors[i], newest[i], call);
+  open_consumers(call);
+}
+
+/// `newest` is the last entry that had come before the question, if a jump prompted that.
+void Feeds::heed(Feed& feed, const Reply& cursor, std::optional<Place> newest, Call& call) {
+  feed.last_heard = Clock::now();
+  if (newest) {
+    const Place first = *feed.consumer->inbox().front().entry;
+    if (!follow_cursor(feed, std::min(cursor.mark, first), call)) return;
+    // One answer does for every jump that the cursor is still behind, as among transactions.
+    feed.checked = cursor.mark <= first ? *newest : first;
+  } else if (feed.consumer->inbox().empty() && follow_cursor(feed, cursor.mark, call)) {
+    feed.caught_up = cursor.entry < feed.range.from.entry_start();
   }
 }
 
-void Feeds::follow_cursor(Feed& feed, Place cursor, Call& call) {
+/// A time to live or an operator also moves a cursor, over messages that are still stored. So a
+/// jump counts only as far as a second subscription repeats it. Returns false, having dropped the
+/// consumer, if that remains to be seen.
+bool Feeds::follow_cursor(Feed& feed, Place cursor, Call& call) {
+  jump(feed, std::min(cursor, feed.doubted), call);
+  if (feed.done() || cursor <= feed.range.from) return true;
+  const bool passes_nothing =
+      cursor.begins_ledger() && mark_at(feed, cursor, call) <= feed.range.from;
+  if (passes_nothing) {
+    jump(feed, cursor, call);
+  } else {
+    feed.doubted = cursor;
+    feed.consumer.reset();
+  }
+  return passes_nothing;
+}
+
+/// Just after the last entry before `start`, or else where the oldest ledger begins.
+Place Feeds::mark_at(const Feed& feed, Place start, Call& call) {
+  const std::array options{passing_subscription(feed.range.topic, start)};
+  const Handles probe = subscribe(*session_, options, action_, call);
+  return last_ids(*session_, probe, action_, call).front().mark;
+}
+
+void Feeds::jump(Feed& feed, Place cursor, Call& call) {
   EntryRange& range = feed.range;
   if (cursor <= range.from) return;
   // The broker also moves a cursor from the very end of one ledger to the start of the next.
-  if (!range.from_earliest && !(feed.caught_up && cursor.begins_ledger())) {
-    const std::array options{passing_subscription(range.topic, before_all),
-                             passing_subscription(range.topic, after_all)};
-    const std::vector<Reply> ends =
-        last_ids(*session_, subscribe(*session_, options, action_, call), action_, call);
-    if (ends.front().mark > range.from && ends.back().mark != range.from) {
-      throw Error(ErrorCode::offset_out_of_range,
-                  fmt("offset {} of {} was removed while it was being read, probably by "
-                      "retention. Read again, from a later offset or time if it recurs.",
-                      range.from.text(), in_quotes(range.topic)));
-    }
+  if (!range.from_earliest && !(feed.caught_up && cursor.begins_ledger()) &&
+      mark_at(feed, before_all, call) > range.from &&
+      mark_at(feed, after_all, call) != range.from) {
+    throw Error(ErrorCode::offset_out_of_range,
+                fmt("offset {} of {} was removed while it was being read, probably by "
+                    "retention. Read again, from a later offset or time if it recurs.",
+                    range.from.text(), in_quotes(range.topic)));
   }
   range.from = std::min(cursor, range.to);
   feed.advanced = true;
@@ -150,7 +180,7 @@ std::vector<Arrival> Feeds::collect() {
 void Feeds::take_entries(Feed& feed, std::vector<Entry>& entries) {
   EntryRange& range = feed.range;
   std::deque<Reply>& inbox = feed.consumer->inbox();
-  for (; !inbox.empty() && !feed.done() && !feed.is_at_unchecked_ledger(); inbox.pop_front()) {
+  for (; !inbox.empty() && !feed.done() && !feed.is_at_unchecked_jump(); inbox.pop_front()) {
     Entry entry(*inbox.front().entry, std::move(inbox.front().payload));
     feed.permits -= entry.messages();
     feed.messages += entry.messages();
@@ -158,6 +188,7 @@ void Feeds::take_entries(Feed& feed, std::vector<Entry>& entries) {
     if (entry.place < range.from.entry_start()) continue;
     range.from = std::min(entry.place.next_entry(), range.to);
     range.from_earliest = feed.caught_up = false;
+    feed.doubted = before_all;
     feed.advanced = feed.unacknowledged = true;
     if (entry.place < range.to) entries.push_back(std::move(entry));
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,8 @@ struct Arrival {
 };
 
 /// Reads ranges of entries through subscriptions that last no longer than they do. It outlasts a
-/// broker's restart, and throws offset_out_of_range rather than skip what was removed.
+/// broker's restart or its moving of a cursor, and throws offset_out_of_range rather than skip
+/// what was removed.
 class Feeds {
  public:
   /// `topic` is what errors call it.
@@ -53,8 +55,10 @@ class Feeds {
     /// What is left of it.
     EntryRange range;
     std::unique_ptr<Handle> consumer;
-    /// Nothing was removed between `range.from` and this ledger.
-    std::int64_t checked_ledger = -1;
+    /// Up to this entry, the consumer passed over nothing that was for it.
+    Place checked = before_all;
+    /// Where the previous consumer's cursor jumped to. Kept until this one gives an entry.
+    Place doubted = before_all;
     bool advanced = false;
     bool unacknowledged = false;
     /// At the last check, the partition had nothing more.
@@ -66,12 +70,15 @@ class Feeds {
     std::int64_t bytes = 0;
 
     [[nodiscard]] bool done() const { return range.from >= range.to; }
-    [[nodiscard]] bool is_at_unchecked_ledger() const;
+    [[nodiscard]] bool is_at_unchecked_jump() const;
   };
 
   void open_consumers(Call& call);
   void check_cursors(bool idle, Call& call);
-  void follow_cursor(Feed& feed, Place cursor, Call& call);
+  void heed(Feed& feed, const Reply& cursor, std::optional<Place> newest, Call& call);
+  bool follow_cursor(Feed& feed, Place cursor, Call& call);
+  void jump(Feed& feed, Place cursor, Call& call);
+  Place mark_at(const Feed& feed, Place start, Call& call);
   std::vector<Arrival> collect();
   static void take_entries(Feed& feed, std::vector<Entry>& entries);
   void grant_permits(Feed& feed) const;

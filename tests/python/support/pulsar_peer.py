@@ -105,8 +105,13 @@ class PulsarPeer(Peer):
         return records
 
     def consumers(self, topic):
-        every = (self.about("GET", each, "/subscriptions") for each in self.partitions(topic))
-        return sorted({name for names in every for name in names})
+        """With cursors, since one can outlast its subscription."""
+        names = set()
+        for each in self.partitions(topic):
+            names.update(self.about("GET", each, "/subscriptions"))
+            cursors = self.about("GET", each, "/internalStats")["cursors"]
+            names.update(map(urllib.parse.unquote_plus, cursors))
+        return sorted(names)
 
     def with_java(self, task, topic):
         """Runs a task of PulsarJava.java, and returns the words that it printed."""
