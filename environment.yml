@@ -23,7 +23,6 @@ dependencies:
   - libduckdb=1.5.1
   - libparquet=24
   - libprotobuf=6.33
-  - libpulsar=4.1
   - librdkafka=2.14
   - libsodium
   - libsqlite
@@ -66,6 +65,7 @@ dependencies:
   - pyspark
   - pytest
   - pytest-timeout
+  - pytest-xdist
   - python-confluent-kafka
   - sqlalchemy
   - pip:
