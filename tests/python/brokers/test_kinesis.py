@@ -326,4 +326,6 @@ def test_kinesalite_as_released(tmp_path):
 
 def test_moto():
     with Service("moto").borrowed() as exports:
-        works_on(KinesisPeer(exports["MOTO_ENDPOINT"]))
+        peer = KinesisPeer(exports["MOTO_ENDPOINT"])
+        works_on(peer)
+        peer.close()

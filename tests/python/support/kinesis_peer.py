@@ -39,6 +39,9 @@ class KinesisPeer(Peer):
             **KEYS,
         )
 
+    def close(self):
+        self.aws.close()
+
     def partition_name(self, partition):
         return f"shardId-{partition:012d}"
 
@@ -111,18 +114,18 @@ def running_kinesis(folder, **options):
     server = Kinesis(folder, **options)
     try:
         server.start()
-        yield KinesisPeer(server.endpoint, server)
+        with contextlib.closing(KinesisPeer(server.endpoint, server)) as peer:
+            yield peer
     finally:
         server.kill()
 
 
 @pytest.fixture(scope="session")
 def kinesis_peer():
-    if endpoint := os.environ.get("KINESIS_ENDPOINT"):
-        yield KinesisPeer(endpoint)
-    else:
-        with Service("kinesis").borrowed() as exports:
-            yield KinesisPeer(exports["KINESIS_ENDPOINT"])
+    with contextlib.ExitStack() as stack:
+        if not (endpoint := os.environ.get("KINESIS_ENDPOINT")):
+            endpoint = stack.enter_context(Service("kinesis").borrowed())["KINESIS_ENDPOINT"]
+        yield stack.enter_context(contextlib.closing(KinesisPeer(endpoint)))
 
 
 @pytest.fixture
