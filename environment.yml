@@ -18,6 +18,7 @@ dependencies:
   # Linked into the product.
   - aws-sdk-cpp
   - cli11
+  - cpp-httplib
   - libarrow=24
   - libcurl
   - libduckdb=1.5.1
@@ -33,6 +34,7 @@ dependencies:
   - yaml-cpp
   - zlib
   # The package's own needs. This pyarrow shares the libarrow above.
+  - nbclient
   - pandas
   - polars
   - pyarrow=24
@@ -60,13 +62,16 @@ dependencies:
   - maven
   - moto
   - openjdk=21
+  - postgresql
   - protobuf
+  - psycopg
   - pyiceberg
   - pyspark
   - pytest
   - pytest-timeout
   - pytest-xdist
   - python-confluent-kafka
+  - seaweedfs
   - sqlalchemy
   - pip:
       - aws-glue-schema-registry

@@ -103,6 +103,34 @@ class IncompleteWriteError(BrokerError):
     in_doubt: Sequence[range] = ()
 
 
+class TableError(StreammillError):
+    """A table could not be read or changed."""
+
+
+class TableNotFoundError(TableError):
+    """There is no such table or version. The message suggests near names."""
+
+
+class UnsupportedTableError(TableError):
+    """The table has a feature that streammill cannot read or write correctly."""
+
+
+class StorageError(TableError):
+    """The catalog or the store of files cannot be reached, is full, or failed. Nothing changed."""
+
+
+class CommitConflictError(TableError):
+    """Someone else changed the table in a way that the write cannot follow. Nothing changed."""
+
+
+class CommitUnknownError(TableError):
+    """The catalog gave no answer, so the write may or may not be in the table."""
+
+
+class PipelineError(StreammillError):
+    """Landing stopped, and needs a decision or a fix. The table is whole up to its last commit."""
+
+
 class StreammillWarning(UserWarning):
     """The result is whole, but something about it needs saying."""
 
@@ -124,6 +152,12 @@ _BY_CODE: dict[str, type[StreammillError]] = {
     "timeout": BrokerTimeoutError,
     "incomplete_read": IncompleteReadError,
     "incomplete_write": IncompleteWriteError,
+    "table_not_found": TableNotFoundError,
+    "unsupported_table": UnsupportedTableError,
+    "storage": StorageError,
+    "commit_conflict": CommitConflictError,
+    "commit_unknown": CommitUnknownError,
+    "pipeline_stopped": PipelineError,
     "limit_exceeded": LimitError,
 }
 

@@ -36,6 +36,18 @@ std::string_view name_of(ErrorCode code) {
       return "incomplete_read";
     case ErrorCode::incomplete_write:
       return "incomplete_write";
+    case ErrorCode::table_not_found:
+      return "table_not_found";
+    case ErrorCode::unsupported_table:
+      return "unsupported_table";
+    case ErrorCode::storage:
+      return "storage";
+    case ErrorCode::commit_conflict:
+      return "commit_conflict";
+    case ErrorCode::commit_unknown:
+      return "commit_unknown";
+    case ErrorCode::pipeline_stopped:
+      return "pipeline_stopped";
     case ErrorCode::limit_exceeded:
       return "limit_exceeded";
     case ErrorCode::io:

@@ -29,6 +29,14 @@ struct ReaderOptions {
   bool follow = false;
 };
 
+/// What a reader that comes back later can count on.
+struct Retention {
+  /// How long a compacted topic keeps a tombstone. Nothing if it is not compacted.
+  std::optional<Duration> tombstones;
+  /// Messages that no group is waiting for may go at once.
+  bool needs_group = false;
+};
+
 /// One cluster, of any make. Connects on first use and keeps its connections for the next call.
 /// Thread-safe, and usable after a fork.
 class Broker {
@@ -54,6 +62,8 @@ class Broker {
 
   /// Ascending. Cheap enough for a follower to ask twice a minute.
   virtual std::vector<PartitionId> partitions(const std::string& topic, Call& call) = 0;
+
+  virtual Retention retention(const std::string& /*topic*/, Call& /*call*/) { return {}; }
 
   /// Fixes the End of each partition. The reader must not outlive the broker.
   virtual std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) = 0;

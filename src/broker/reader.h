@@ -38,6 +38,8 @@ struct Delivery {
   bool done = false;
   /// The broker stamped these itself, so no later message has a much earlier time.
   bool times_rise = false;
+  /// About how many messages the partition holds after these, if the broker says.
+  std::optional<std::int64_t> behind;
 };
 
 /// Where an assigned range turned out to begin.
