@@ -10,18 +10,24 @@
 #include "config/profile.h"
 #include "engine/topic_maker.h"
 #include "engine/write.h"
+#include "land/status.h"
 #include "read/read.h"
 #include "read/stream.h"
 
 namespace streammill {
 
 class FollowStream;
+namespace land {
+struct PipelineSpec;
+}
 
 /// What the command line and Python both call. Thread-safe, and usable after a fork.
 class Client {
  public:
   /// `target` is a saved profile, or a URL such as kafka://host:9092. Opens no connection.
   explicit Client(const std::string& target);
+  /// For a profile that is not saved. Messages call it `target`.
+  Client(std::string target, const Profile& profile);
 
   std::vector<std::string> topics(Call& call);
   nlohmann::ordered_json describe(const std::string& topic, Call& call);
@@ -36,6 +42,9 @@ class Client {
   ReadResult sql(const std::string& statement, const ReadOptions& options, Call& call);
   std::shared_ptr<arrow::Table> groups(const std::string& topic, Call& call);
   WriteResult write(const arrow::Table& table, const WriteOptions& options, Call& call);
+  /// Runs until the spec's end, or until the controls finish it. It waits out outages, for as long
+  /// as the call's timeout allows.
+  land::Status land(land::PipelineSpec spec, const land::Controls& controls, Call& call);
   /// Nothing if the topic was there already.
   std::optional<CreatedTopic> create_topic(const TopicRequest& request, Call& call);
 
@@ -44,8 +53,6 @@ class Client {
   void start_bootstrap();
 
  private:
-  Client(std::string target, const Profile& profile);
-
   [[nodiscard]] ReadOptions with_registry(ReadOptions options) const;
 
   std::string target_;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lake/metadata.h"
+
+namespace streammill::lake {
+
+using RowBatches = std::span<const std::shared_ptr<arrow::RecordBatch>>;
+
+/// The schema of a new table for rows whose batches may differ in theirs. Every column is optional.
+/// A field that has shown no type yet, such as one of only nulls, is left out. Names that differ
+/// only in letter case get suffixes.
+Schema schema_for(RowBatches rows);
+
+/// What a table needs in order to hold some rows.
+struct Evolution {
+  /// With new fields at any depth, and Iceberg's own promotions. Nothing if it needs neither.
+  std::optional<Schema> schema;
+  /// Integer fields that meet a fraction, where every number among the rows is exact as a double.
+  /// Only a rewrite can widen them.
+  std::vector<FieldId> meet_fractions;
+};
+
+Evolution evolve(const Metadata& table, RowBatches rows);
+
+}  // namespace streammill::lake
