@@ -13,11 +13,15 @@
 namespace streammill::cli {
 namespace {
 
-constexpr std::chrono::milliseconds grace{700};
+using std::chrono::milliseconds;
+
+/// `timeout` and some shells send one signal both to a process and to its group.
+constexpr milliseconds echo_time{100};
 
 struct Arrival {
   sem_t posted{};
   std::atomic<int> signal = SIGINT;
+  std::atomic<milliseconds> grace = milliseconds(700);
 };
 
 Arrival& arrival() {
@@ -36,6 +40,17 @@ std::optional<termios> terminal_settings() {
   return settings;
 }
 
+void wait_out_grace() {
+  const auto began = std::chrono::steady_clock::now();
+  std::this_thread::sleep_for(echo_time);
+  while (sem_trywait(&arrival().posted) == 0) {
+  }
+  while (std::chrono::steady_clock::now() - began < arrival().grace.load() &&
+         sem_trywait(&arrival().posted) != 0) {
+    std::this_thread::sleep_for(milliseconds(20));
+  }
+}
+
 }  // namespace
 
 std::stop_token watch_for_interrupts() {
@@ -45,7 +60,7 @@ std::stop_token watch_for_interrupts() {
     while (sem_wait(&arrival().posted) != 0) {
     }
     source.request_stop();
-    std::this_thread::sleep_for(grace);
+    wait_out_grace();
     // A password prompt may have turned echo off.
     if (terminal && terminal_settings()) tcsetattr(STDIN_FILENO, TCSANOW, &*terminal);
     _exit(interrupted_exit_code());
@@ -61,6 +76,8 @@ std::stop_token watch_for_interrupts() {
   sigaction(SIGXFSZ, &action, nullptr);
   return source.get_token();
 }
+
+void extend_interrupt_grace(milliseconds grace) { arrival().grace = grace; }
 
 int interrupted_exit_code() { return 128 + arrival().signal; }
 
