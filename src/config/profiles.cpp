@@ -113,6 +113,10 @@ std::vector<std::string> add_profile(Store& store, const std::string& name, Prof
   return notes;
 }
 
+bool is_saved_as(Store& store, const std::string& name, const Profile& profile) {
+  return is_same(store, load_profile(store, name), profile);
+}
+
 std::set<std::string> missing_secrets(Store& store, const Profile& profile) {
   std::set<std::string> missing = stored_secrets_of(profile);
   for (const std::string& name : secret_names(store)) missing.erase(name);
@@ -136,6 +140,13 @@ std::vector<NamedProfile> list_profiles(Store& store) {
 
 std::vector<std::string> remove_profile(Store& store, const std::string& name) {
   check_name(name, "profile");
+  const auto users = store.run("select name from collections where profile = ?", {name});
+  if (!users.empty()) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("the collection {} uses this profile. Remove the collection first, or give it "
+                    "another with `streammill collection create --replace`.",
+                    in_quotes(users[0][0])));
+  }
   if (store.run("delete from profiles where name = ? returning 1", {name}).empty()) {
     refuse_unknown(store, name);
   }

@@ -20,6 +20,9 @@ struct NamedProfile {
 std::vector<std::string> add_profile(Store& store, const std::string& name, Profile profile,
                                      bool replace);
 
+/// Whether adding `profile` under that name, which exists, would change nothing.
+[[nodiscard]] bool is_saved_as(Store& store, const std::string& name, const Profile& profile);
+
 /// The secrets that it refers to but the store lacks.
 std::set<std::string> missing_secrets(Store& store, const Profile& profile);
 
@@ -30,6 +33,7 @@ Profile load_profile(Store& store, const std::string& name);
 std::vector<NamedProfile> list_profiles(Store& store);
 
 /// Also removes the secrets moved out of it that no other profile uses, and returns their names.
+/// Refuses one that a collection uses.
 std::vector<std::string> remove_profile(Store& store, const std::string& name);
 
 /// The names of the profiles that refer to a stored secret.

@@ -34,6 +34,40 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          position text not null,
          primary key (topic, name, part)
        ) strict;)",
+    R"(create table collections (
+         name text primary key,
+         profile text not null,
+         label text not null,
+         owns_profile integer not null
+       ) strict;
+       create table functions (
+         id integer primary key autoincrement,
+         collection text not null,
+         name text not null,
+         definition text not null,
+         enabled integer not null,
+         revision integer not null,
+         record text not null,
+         unique (collection, name)
+       ) strict;
+       create table jobs (
+         id integer primary key autoincrement,
+         name text not null unique,
+         definition text not null,
+         enabled integer not null,
+         served_ms integer not null
+       ) strict;
+       create table job_runs (
+         job integer not null,
+         number integer not null,
+         scheduled integer not null,
+         started_ms integer not null,
+         ended_ms integer,
+         outcome text not null,
+         exit_code integer,
+         error text not null,
+         primary key (job, number)
+       ) strict;)",
 });
 
 }  // namespace
