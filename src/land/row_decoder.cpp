@@ -1,0 +1,256 @@
+#include "land/row_decoder.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/util.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/arrow_status.h"
+#include "base/workers.h"
+#include "codec/json/encoder.h"
+#include "codec/layout.h"
+#include "codec/registry/framing.h"
+#include "codec/typed/caveats.h"
+#include "codec/typed/router.h"
+#include "land/json_values.h"
+
+namespace streammill::land {
+namespace {
+
+constexpr std::size_t page_messages = 4096;
+constexpr std::size_t page_bytes = 8 * mebibyte;
+
+Budget new_budget() {
+  static const std::size_t limit = MemoryBudget::default_limit();
+  return std::make_shared<MemoryBudget>(limit);
+}
+
+/// Messages that are decoded together.
+struct Page {
+  /// Keeps only the messages that decode, so that the others leave no trace in the columns.
+  void decode(std::string_view topic, const DecodeOptions& options, const Budget& budget) {
+    try {
+      chunk = Chunk::decode(topic, messages, options, schemas, budget);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::limit_exceeded) throw;
+      reject_those_past_limits(topic, options);
+      if (!drop_rejected()) throw;
+      chunk = Chunk::decode(topic, messages, options, schemas, budget);
+    }
+    if (!chunk.errors) return;
+    const arrow::StringArray errors(chunk.errors);
+    for (std::int64_t row = 0; row < errors.length(); ++row) {
+      if (errors.IsValid(row)) rejections[numbers[row]] = errors.GetString(row);
+    }
+    drop_rejected();
+    chunk = Chunk::decode(topic, messages, options, schemas, budget);
+  }
+
+  /// One message with too many fields would otherwise stop its pipeline for good.
+  void reject_those_past_limits(std::string_view topic, const DecodeOptions& options) {
+    for (std::size_t row = 0; row < messages.size(); ++row) {
+      try {
+        Chunk::decode(topic, {&messages[row], 1}, options, schemas, new_budget());
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::limit_exceeded) throw;
+        rejections[numbers[row]] = error.what();
+      }
+    }
+  }
+
+  bool drop_rejected() {
+    std::size_t kept = 0;
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      if (rejections.contains(numbers[row])) continue;
+      numbers[kept] = numbers[row];
+      messages[kept++] = messages[row];
+    }
+    const bool dropped = kept < numbers.size();
+    numbers.resize(kept);
+    messages.resize(kept);
+    return dropped;
+  }
+
+  Numbers numbers;
+  std::vector<Message> messages;
+  PageSchemas schemas;
+  Chunk chunk;
+  Rejections rejections;
+};
+
+bool holds(const arrow::Field& field, bool (*test)(const arrow::Field&)) {
+  return test(field) || std::ranges::any_of(field.type()->fields(), [test](const auto& child) {
+           return holds(*child, test);
+         });
+}
+
+bool is_decimal(const arrow::Field& field) { return field.type()->id() == arrow::Type::DECIMAL128; }
+
+bool may_be_rounded(const arrow::Field& field) {
+  return field.type()->id() == arrow::Type::DOUBLE || holds_json_text(field);
+}
+
+std::optional<Value> json_payload(const Message& message) {
+  const std::string_view value = message.value().value_or("");
+  const auto frame = frame_of(message, Role::value, value);
+  return try_json(frame ? frame->body : value);
+}
+
+/// Inference reads a fraction as a double, so fields with decimals are read again, as JSON text.
+void restore_digits(ChangeGroup& group, std::span<const Message> messages,
+                    const arrow::FieldVector& fields, const Budget& budget) {
+  struct Restored {
+    std::string name;
+    std::unique_ptr<JsonEncoder> decoded;
+    Strings texts;
+  };
+  std::vector<Restored> columns;
+  for (const auto& wanted : fields) {
+    const auto field = group.rows->schema()->GetFieldByName(wanted->name());
+    if (!field || !holds(*field, may_be_rounded)) continue;
+    columns.push_back(
+        {.name = field->name(),
+         .decoded = JsonEncoder::of_column(*field, group.rows->GetColumnByName(field->name())),
+         .texts = Strings(budget)});
+  }
+  if (columns.empty()) return;
+  for (std::size_t row = 0; row < messages.size(); ++row) {
+    const Value payload = json_payload(messages[row]).value_or(Value());
+    for (Restored& column : columns) {
+      if (const Value value = member(payload, column.name); is_null(value)) {
+        column.decoded->append_json(static_cast<std::int64_t>(row), column.texts.bytes);
+      } else {
+        append_json(value, column.texts.bytes);
+      }
+      column.texts.end_value();
+    }
+  }
+  for (Restored& column : columns) {
+    Flags nulls(budget);
+    for (std::size_t row = 0; row < messages.size(); ++row) {
+      if (column.texts[row] == "null") nulls.set(row);
+    }
+    set_column(group, json_text_field(column.name, arrow::utf8()),
+               column.texts.finish(arrow::utf8(), messages.size(), std::move(nulls)));
+  }
+}
+
+}  // namespace
+
+std::vector<std::span<const MessageNumber>> pages_of(std::span<const Message> messages,
+                                                     std::span<const MessageNumber> numbers) {
+  std::vector<std::span<const MessageNumber>> pages;
+  while (!numbers.empty()) {
+    const std::size_t most = std::min(numbers.size(), page_messages);
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < most && bytes < page_bytes; ++count) {
+      bytes += messages[numbers[count]].size();
+    }
+    pages.push_back(numbers.first(count));
+    numbers = numbers.subspan(count);
+  }
+  return pages;
+}
+
+RowDecoder::RowDecoder(const PipelineSpec& spec, std::span<const Message> messages,
+                       Changes& changes, Call& call)
+    : spec_(&spec), messages_(messages), changes_(&changes), call_(&call), budget_(new_budget()) {}
+
+std::vector<ChangeGroup> RowDecoder::puts(std::span<const MessageNumber> numbers) {
+  DecodeOptions options = spec_->decode;
+  arrow::FieldVector exact;
+  if (spec_->columns) {
+    options.columns = spec_->columns->field_names();
+    for (const auto& field : spec_->columns->fields()) {
+      if (holds(*field, is_decimal)) exact.push_back(field);
+    }
+  }
+  return decode(numbers, options, exact);
+}
+
+std::vector<ChangeGroup> RowDecoder::metadata(std::span<const MessageNumber> numbers,
+                                              Action action) {
+  DecodeOptions options = spec_->decode;
+  options.columns.emplace();
+  options.format = Format::automatic;
+  std::vector<ChangeGroup> groups = decode(numbers, options, {});
+  for (ChangeGroup& group : groups) {
+    group.action = action;
+    const int place = group.rows->schema()->GetFieldIndex(meta::tombstone);
+    group.rows = unwrap(group.rows->RemoveColumn(place));
+  }
+  return groups;
+}
+
+std::vector<ChangeGroup> RowDecoder::decode(std::span<const MessageNumber> numbers,
+                                            const DecodeOptions& options,
+                                            const arrow::FieldVector& exact) {
+  OrderedTasks<Page> decoding;
+  for (const std::span<const MessageNumber> run : pages_of(messages_, numbers)) {
+    Page input{.numbers = {run.begin(), run.end()}};
+    input.messages.reserve(run.size());
+    for (const MessageNumber number : run) input.messages.push_back(messages_[number]);
+    input.schemas = look_up_schemas(spec_->topic, input.messages, options, *call_);
+    decoding.submit([this, &options, page = std::move(input)]() mutable {
+      page.decode(spec_->topic, options, budget_);
+      return std::move(page);
+    });
+  }
+  Findings findings;
+  std::vector<Page> pages;
+  while (!decoding.empty()) {
+    Page page = decoding.take(*call_);
+    changes_->rejections.merge(page.rejections);
+    if (page.numbers.empty()) continue;
+    findings.include(page.chunk.findings);
+    pages.push_back(std::move(page));
+  }
+  if (pages.empty()) return {};
+  for (std::string& caveat : schema_caveats(findings, options)) warn(*changes_, std::move(caveat));
+
+  const Layout layout(std::move(findings), options);
+  OrderedTasks<ChangeGroup> finishing;
+  for (Page& page : pages) {
+    finishing.submit([this, &layout, &page, &exact] {
+      ChangeGroup group{.rows = layout.finish(std::move(page.chunk)),
+                        .messages = std::move(page.numbers)};
+      restore_digits(group, page.messages, exact, budget_);
+      return group;
+    });
+  }
+  std::vector<ChangeGroup> groups;
+  while (!finishing.empty()) groups.push_back(finishing.take(*call_));
+  return groups;
+}
+
+void warn(Changes& changes, std::string warning) {
+  if (std::ranges::find(changes.warnings, warning) != changes.warnings.end()) return;
+  changes.warnings.push_back(std::move(warning));
+}
+
+ChangeGroup select_rows(const ChangeGroup& group, std::span<const std::uint32_t> rows) {
+  if (rows.size() == group.messages.size()) return group;
+  const auto places = std::make_shared<arrow::UInt32Array>(
+      std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
+  ChangeGroup selected{.action = group.action,
+                       .rows = unwrap(arrow::compute::Take(group.rows, places)).record_batch()};
+  for (const std::uint32_t row : rows) selected.messages.push_back(group.messages[row]);
+  return selected;
+}
+
+void set_column(ChangeGroup& group, const std::shared_ptr<arrow::Field>& field,
+                const std::shared_ptr<arrow::ArrayData>& values) {
+  const arrow::RecordBatch& rows = *group.rows;
+  const int place = rows.schema()->GetFieldIndex(field->name());
+  const auto column = arrow::MakeArray(values);
+  group.rows = unwrap(place < 0 ? rows.AddColumn(rows.num_columns(), field, column)
+                                : rows.SetColumn(place, field, column));
+}
+
+}  // namespace streammill::land

@@ -1,0 +1,218 @@
+#include "land/upsert.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <utility>
+#include <variant>
+
+#include "base/text.h"
+#include "codec/builders.h"
+#include "codec/json/encoder.h"
+#include "codec/json/scanner.h"
+
+#include "land/json_values.h"
+#include "land/row_decoder.h"
+
+namespace streammill::land {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Why a message's key cannot give a key column.
+struct NoKey {
+  std::string reason;
+};
+
+/// Rows of one group that lack the same key columns.
+struct Lacking {
+  std::vector<std::uint32_t> rows;
+  /// By column, then by row: JSON, or the key itself where keys are bytes.
+  std::map<std::string, std::vector<std::string>> values;
+};
+
+std::optional<std::int64_t> integer_in(std::string_view json) {
+  std::int64_t number = 0;
+  const char* end = std::to_address(json.end());
+  const auto [rest, status] = std::from_chars(std::to_address(json.begin()), end, number);
+  if (status != std::errc() || rest != end || !is_json_number(json)) return std::nullopt;
+  return number;
+}
+
+ArrayData strings(const DataType& type, std::span<const std::string> values, bool are_quoted) {
+  const Budget budget = Bytes::unlimited().budget();
+  Strings texts(budget);
+  for (const std::string& value : values) {
+    texts.append(are_quoted ? JsonScanner(value).read_string() : value);
+  }
+  return texts.finish(type, values.size(), Flags(budget));
+}
+
+ArrayData integers(std::span<const std::string> values) {
+  Bytes numbers = Bytes::unlimited();
+  for (const std::string& value : values) numbers.push(*integer_in(value));
+  Flags nulls(numbers.budget());
+  return make_array(arrow::int64(), values.size(), std::move(nulls), {numbers.to_arrow()});
+}
+
+/// Gives rows the key columns that their values lack, from their messages' keys.
+class KeyFiller {
+ public:
+  KeyFiller(const PipelineSpec& spec, std::span<const Message> messages, Changes& changes)
+      : spec_(&spec), messages_(messages), changes_(&changes) {
+    const auto own = std::ranges::count_if(changes.key, std::not_fn(is_metadata_column));
+    has_one_column_ = own == 1;
+  }
+
+  /// Rejects the rows that it cannot fill.
+  std::vector<ChangeGroup> fill(std::span<const ChangeGroup> groups) {
+    std::vector<ChangeGroup> filled;
+    for (const ChangeGroup& group : groups) {
+      const auto is_whole = [&](const std::string& name) {
+        const auto column = group.rows->GetColumnByName(name);
+        return column && column->null_count() == 0;
+      };
+      if (std::ranges::all_of(changes_->key, is_whole)) {
+        filled.push_back(group);
+        continue;
+      }
+      for (const auto& [names, lacking] : sort_rows(group)) {
+        filled.push_back(select_rows(group, lacking.rows));
+        for (const auto& [name, values] : lacking.values) add_column(filled.back(), name, values);
+      }
+    }
+    return filled;
+  }
+
+ private:
+  std::map<Names, Lacking> sort_rows(const ChangeGroup& group) {
+    arrow::ArrayVector columns;
+    for (const std::string& name : changes_->key) {
+      columns.push_back(group.rows->GetColumnByName(name));
+    }
+    const auto keys = group.rows->GetColumnByName(std::string(meta::key));
+    std::map<Names, Lacking> sorted;
+    for (std::uint32_t row = 0; row < group.messages.size(); ++row) {
+      Names names;
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (!columns[i] || columns[i]->IsNull(row)) names.push_back(changes_->key[i]);
+      }
+      const MessageNumber number = group.messages[row];
+      std::vector<std::string> values;
+      for (const std::string& name : names) {
+        auto found = value_in_key(group, static_cast<const arrow::BinaryArray&>(*keys), row, name);
+        if (const auto* fault = std::get_if<NoKey>(&found)) {
+          changes_->rejections[number] = explain(group.action, name, *fault);
+          break;
+        }
+        values.push_back(std::get<std::string>(std::move(found)));
+      }
+      if (values.size() < names.size()) continue;
+      Lacking& lacking = sorted[names];
+      lacking.rows.push_back(row);
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        lacking.values[names[i]].push_back(std::move(values[i]));
+      }
+    }
+    return sorted;
+  }
+
+  static std::string explain(Action action, const std::string& name, const NoKey& fault) {
+    if (name == meta::key) return fault.reason;
+    return fmt(
+        "{} the key column {}, and {}",
+        action == Action::erase ? "it is a tombstone, so its key must give" : "its value lacks",
+        in_quotes(name), fault.reason);
+  }
+
+  [[nodiscard]] std::variant<std::string, NoKey> value_in_key(const ChangeGroup& group,
+                                                              const arrow::BinaryArray& keys,
+                                                              std::uint32_t row,
+                                                              const std::string& name) const {
+    if (!messages_[group.messages[row]].key()) return NoKey{"it has no key"};
+    if (keys.IsNull(row)) {
+      return NoKey{"its key is not UTF-8. Set key_format to 'bytes', or give the key's schema"};
+    }
+    if (is_metadata_column(name)) return NoKey{"the broker gave it none"};
+    const std::string_view key = keys.GetView(row);
+    if (spec_->decode.key_format == Format::bytes) {
+      if (has_one_column_) return std::string(key);
+      return NoKey{"keys of format 'bytes' have no fields"};
+    }
+    const std::string_view trimmed = trim(key);
+    const bool may_be_json = trimmed.starts_with('{') || trimmed.starts_with('"');
+    const Value json = may_be_json ? try_json(key).value_or(Value()) : Value();
+    if (is_object(json)) {
+      const Value value = member(json, name);
+      if (is_null(value)) return NoKey{fmt("its key {} has no such field", in_quotes(key))};
+      return json_of(value);
+    }
+    if (!has_one_column_) return NoKey{fmt("its key {} is no object", in_quotes(key))};
+    if (!is_null(json)) return json_of(json);
+    if (is_json_number(key) && takes_numbers(group, name)) return std::string(key);
+    return json_of({.kind = Value::Kind::text, .text = key});
+  }
+
+  /// Whether the text of a key is to be read as a number, as other rows have one there.
+  [[nodiscard]] bool takes_numbers(const ChangeGroup& group, const std::string& name) const {
+    const auto field =
+        (spec_->columns ? spec_->columns : group.rows->schema())->GetFieldByName(name);
+    return field &&
+           (arrow::is_numeric(field->type()->id()) || arrow::is_decimal(field->type()->id()));
+  }
+
+  /// A put may make the table's column, so it has a plain type where one holds its values.
+  void add_column(ChangeGroup& group, const std::string& name,
+                  std::span<const std::string> values) const {
+    const bool infers = group.action == Action::put && !spec_->columns;
+    const auto is_string = [](const std::string& json) { return json.starts_with('"'); };
+    const auto is_integer = [](const std::string& json) { return integer_in(json).has_value(); };
+    if (spec_->decode.key_format == Format::bytes) {
+      set_column(group, arrow::field(name, arrow::binary()),
+                 strings(arrow::binary(), values, false));
+    } else if (infers && std::ranges::all_of(values, is_string)) {
+      set_column(group, arrow::field(name, arrow::utf8()), strings(arrow::utf8(), values, true));
+    } else if (infers && std::ranges::all_of(values, is_integer)) {
+      set_column(group, arrow::field(name, arrow::int64()), integers(values));
+    } else {
+      set_column(group, json_text_field(name, arrow::utf8()),
+                 strings(arrow::utf8(), values, false));
+    }
+  }
+
+  const PipelineSpec* spec_;
+  std::span<const Message> messages_;
+  Changes* changes_;
+  bool has_one_column_ = false;
+};
+
+}  // namespace
+
+void decode_upserts(const PipelineSpec& spec, std::span<const Message> messages, Changes& changes,
+                    Call& call) {
+  Numbers values;
+  Numbers tombstones;
+  for (MessageNumber number = 0; number < messages.size(); ++number) {
+    (messages[number].value() ? values : tombstones).push_back(number);
+  }
+  RowDecoder decoder(spec, messages, changes, call);
+  KeyFiller filler(spec, messages, changes);
+  const std::vector<ChangeGroup> puts = decoder.puts(values);
+  const std::size_t undecodable = changes.rejections.size();
+  changes.groups = filler.fill(puts);
+  if (changes.rejections.size() > undecodable) {
+    // The values of the rows without a key have had a say in the types.
+    std::erase_if(values,
+                  [&](MessageNumber number) { return changes.rejections.contains(number); });
+    changes.groups = filler.fill(decoder.puts(values));
+  }
+  std::ranges::move(filler.fill(decoder.metadata(tombstones, Action::erase)),
+                    std::back_inserter(changes.groups));
+}
+
+}  // namespace streammill::land
