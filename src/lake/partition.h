@@ -12,6 +12,8 @@
 
 namespace streammill::lake {
 
+constexpr FieldId first_partition_id = 1000;
+
 struct PartitionField {
   FieldId source = 0;
   FieldId id = 0;

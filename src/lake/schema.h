@@ -17,6 +17,8 @@ using FieldId = int;
 constexpr std::string_view field_id_key = "PARQUET:field_id";
 /// The name that a field has in the data, where the table had to give it a suffix.
 constexpr std::string_view source_name_key = "streammill.source-name";
+/// The JSON of the value that the field has in rows from before it was added, if that is not null.
+constexpr std::string_view initial_default_key = "iceberg.initial-default";
 
 /// An Iceberg schema, held as Arrow. Every field has an id, list elements and map keys and values
 /// too, and is nullable unless it is required. Each Iceberg type has one Arrow type: bool, int32,
@@ -40,9 +42,20 @@ struct Schema {
   [[nodiscard]] std::shared_ptr<arrow::Field> find(std::string_view path) const;
   /// The dotted path of a field, or "".
   [[nodiscard]] std::string path_of(FieldId field) const;
+  /// The indices that lead to a field through structs. Empty if it is in a list or a map, or
+  /// absent.
+  [[nodiscard]] std::vector<int> place_of(FieldId field) const;
 };
 
+/// -1 if it has none.
 FieldId id_of(const arrow::Field& field);
+std::shared_ptr<arrow::Field> with_id(const arrow::Field& field, FieldId id);
+
+/// A struct's fields, a list's element, or a map's key and value.
+const arrow::FieldVector& nested_fields(const arrow::DataType& type);
+/// A struct, list or map like `type`, of other nested_fields().
+std::shared_ptr<arrow::DataType> with_nested_fields(const arrow::DataType& type,
+                                                    const arrow::FieldVector& fields);
 
 /// `field`, whose type is one of Iceberg's, with the ids after `last_id` at every depth.
 std::shared_ptr<arrow::Field> with_new_ids(const std::shared_ptr<arrow::Field>& field,
