@@ -14,8 +14,6 @@
 namespace streammill {
 namespace {
 
-constexpr int busy_timeout_ms = 15'000;
-
 std::mutex& turn_mutex() {
   static std::mutex mutex;
   return mutex;
@@ -70,7 +68,7 @@ Sqlite::Transaction::~Transaction() {
 
 void Sqlite::Transaction::commit() { database_->run("commit"); }
 
-Sqlite::Sqlite(std::filesystem::path file)
+Sqlite::Sqlite(std::filesystem::path file, Duration patience)
     : file_(std::move(file)), handle_(nullptr, &sqlite3_close) {
   // SQLite would make it readable by all. Its journal takes the same mode.
   const int created = open(file_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
@@ -79,7 +77,7 @@ Sqlite::Sqlite(std::filesystem::path file)
   const int result = sqlite3_open_v2(file_.c_str(), &handle, SQLITE_OPEN_READWRITE, nullptr);
   handle_.reset(handle);
   check(result);
-  sqlite3_busy_timeout(handle, busy_timeout_ms);
+  sqlite3_busy_timeout(handle, static_cast<int>(patience.count()));
   // Merely looking at a file that another version keeps in WAL mode must not rewrite it.
   sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   run("pragma secure_delete = on");
@@ -119,8 +117,10 @@ void Sqlite::run_script(const std::string& sql) {
 
 void Sqlite::check(int result) const {
   if (result == SQLITE_OK) return;
-  throw Error(ErrorCode::io, fmt("cannot use {} ({}). {}", in_quotes(file_.native()),
-                                 sqlite3_errmsg(handle_.get()), remedy_for(result)));
+  const std::string message = fmt("cannot use {} ({}). {}", in_quotes(file_.native()),
+                                  sqlite3_errmsg(handle_.get()), remedy_for(result));
+  if (result == SQLITE_BUSY) throw Locked(ErrorCode::io, message);
+  throw Error(ErrorCode::io, message);
 }
 
 }  // namespace streammill

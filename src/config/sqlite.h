@@ -9,6 +9,9 @@
 #include <variant>
 #include <vector>
 
+#include "base/error.h"
+#include "base/time.h"
+
 struct sqlite3;
 
 namespace streammill {
@@ -21,6 +24,12 @@ class Sqlite {
   using Parameter = std::variant<std::string_view, std::int64_t>;
   /// Each column as text; null is "".
   using Row = std::vector<std::string>;
+
+  /// Another process held its lock for too long.
+  class Locked : public Error {
+   public:
+    using Error::Error;
+  };
 
   /// Commits only when told to. A writing one takes its lock at once, so what it reads stays true.
   class Transaction {
@@ -40,8 +49,9 @@ class Sqlite {
     Sqlite* database_;
   };
 
-  /// Creates the file, for its owner alone, if it is missing.
-  explicit Sqlite(std::filesystem::path file);
+  /// Creates the file, for its owner alone, if it is missing. Each statement waits `patience` for
+  /// a lock.
+  explicit Sqlite(std::filesystem::path file, Duration patience = Duration(15'000));
 
   /// One statement, with a parameter for each `?`.
   std::vector<Row> run(std::string_view sql, std::initializer_list<Parameter> parameters = {});

@@ -42,6 +42,10 @@ class Catalog {
   virtual bool drop(const TableName& name, Call& call) = 0;
 };
 
+/// The commit_conflict of create(), and that of commit().
+Error table_exists(const TableName& name);
+Error table_changed(const TableName& name);
+
 /// Everything outside this process that tables depend on. Cheap to copy.
 struct Lake {
   std::shared_ptr<Catalog> catalog;

@@ -21,6 +21,12 @@ class MissingFile : public Error {
   explicit MissingFile(const std::string& location);
 };
 
+/// A range does not lie within its file. Its code is unsupported_table too.
+class ShortFile : public Error {
+ public:
+  explicit ShortFile(const std::string& location);
+};
+
 struct ByteRange {
   std::int64_t offset = 0;
   std::int64_t size = 0;

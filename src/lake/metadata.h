@@ -18,6 +18,10 @@ namespace streammill::lake {
 
 using SnapshotId = std::int64_t;
 
+/// If "true", a commit deletes the metadata files that fall out of the log.
+constexpr std::string_view delete_after_commit_property =
+    "write.metadata.delete-after-commit.enabled";
+
 struct Snapshot {
   SnapshotId id = 0;
   std::optional<SnapshotId> parent;
@@ -27,6 +31,8 @@ struct Snapshot {
   /// Has "operation".
   Properties summary;
   std::optional<int> schema_id;
+
+  [[nodiscard]] nlohmann::json to_json() const;
 };
 
 struct Ref {
@@ -86,7 +92,8 @@ struct Metadata {
   [[nodiscard]] nlohmann::json to_json() const;
 
   static Metadata of_new_table(const Definition& definition, std::string location, TimePoint now);
-  /// Its `file` is left empty.
+  /// Its `file` is left empty. No time steps back, the snapshot's included, and a snapshot that a
+  /// branch or tag names does not expire.
   [[nodiscard]] Metadata after(const Update& update, TimePoint now) const;
 
   /// These three throw unsupported_table if there is none.
@@ -107,6 +114,8 @@ struct Metadata {
   [[nodiscard]] std::string property(std::string_view name) const;
   /// The columns of property::key. Empty if it is not set.
   [[nodiscard]] std::vector<std::string> key() const;
+  /// The earlier metadata files that its log names, oldest first.
+  [[nodiscard]] std::vector<std::string> earlier_files() const;
 };
 
 using MetadataPointer = std::shared_ptr<const Metadata>;
