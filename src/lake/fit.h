@@ -13,7 +13,8 @@ namespace streammill::lake {
 struct Misfit {
   enum class Kind : std::uint8_t {
     wrong_type,
-    /// The table has no such field.
+    /// The table has no such field. A list or a map that has such a field within is reported whole,
+    /// and keeps in its column all that fits.
     no_column,
     /// A required top-level column has no value, or lost it to another misfit. The row must not be
     /// written.
@@ -24,7 +25,7 @@ struct Misfit {
   std::int64_t row = 0;
   /// As the data names it, such as "address.zip". It ends at a list or a map, which is taken whole.
   std::string path;
-  /// The value as JSON, with nothing lost. Empty if it is missing.
+  /// The value as JSON, with nothing lost: NaN and Infinity are strings. Empty if it is missing.
   std::string json;
   /// As in "'amount' is \"n/a\", but its column is of type double".
   std::string reason;

@@ -22,10 +22,11 @@ class Document final : public Parts {
     if (in.take('[')) return read_parts(in, Kind::list, ']', depth + 1);
     if (in.take('{')) return read_parts(in, Kind::object, '}', depth + 1);
     if (in.peek() == '"') return read_string(in);
+    const bool is_nan = in.peek() == 'N';
     word_.truncate(0);
     in.copy_value(word_);
     const std::string_view word = word_.view();
-    if (word == "null") return {.spelled = true};
+    if (word == "null") return {.spelled = true, .among_reals = is_nan};
     if (word == "true" || word == "false") {
       return {.kind = Kind::boolean, .spelled = true, .number = word == "true" ? 1 : 0};
     }
