@@ -42,6 +42,7 @@ void raise(const nb::object& exception);
 
 void bind_arrow_stream(nb::module_& module);
 void bind_config(nb::module_& module);
+void bind_connections(nb::module_& module, nb::class_<Client>& client);
 void bind_errors();
 void bind_follow(nb::module_& module, nb::class_<Client>& client);
 void bind_read(nb::module_& module, nb::class_<Client>& client);

@@ -78,6 +78,8 @@ void bind_config(nb::module_& module) {
   module.def("list_secrets", &secret_names, WithoutGil());
   module.def("remove_secret", &settings::remove_secret, WithoutGil());
   module.def("check_name", &check_name);
+  module.def("is_name", &is_valid_name);
+  module.def("parse_bytes", &parse_bytes);
 }
 
 }  // namespace streammill::python

@@ -38,6 +38,7 @@ void bind(nb::module_& module) {
   bind_follow(module, client);
   bind_objects(module);
   bind_write(client);
+  bind_connections(module, client);
 }
 
 }  // namespace

@@ -4,9 +4,26 @@
 >>> sm.stream("kafka://localhost:9092").read("orders", limit=500)
 """
 
+from datetime import datetime
+
 from streammill import _core, profiles, secrets
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
+from streammill._compat import (
+    AwsAccessSecretKey,
+    AwsGlueSchemaRegistry,
+    ConfluentSchemaRegistry,
+    KafkaStreamSrc,
+    KafkaStreamSrcConn,
+    TableFrameSpec,
+    TableFramesSpec,
+    UserPassword,
+    concat,
+)
+from streammill._datasets import dataset, source
+from streammill._fields import Field, field
 from streammill._following import Follower
+from streammill._publishers import Publisher, stream_publisher
+from streammill._sources import KafkaSource, Protobuf, StreamSource
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -20,6 +37,7 @@ from streammill.errors import (
     IncompleteWriteError,
     LimitError,
     OffsetError,
+    PipelineError,
     QueryError,
     RegistryError,
     SchemaError,
@@ -36,29 +54,49 @@ __all__ = [
     "ArgumentError",
     "AuthenticationError",
     "AuthorizationError",
+    "AwsAccessSecretKey",
+    "AwsGlueSchemaRegistry",
     "BrokerError",
     "BrokerTimeoutError",
     "BrokerUnreachableError",
     "ConfigError",
+    "ConfluentSchemaRegistry",
+    "Field",
     "Follower",
     "GroupInUseError",
     "IncompleteReadError",
     "IncompleteWriteError",
+    "KafkaSource",
+    "KafkaStreamSrc",
+    "KafkaStreamSrcConn",
     "LimitError",
     "OffsetError",
+    "PipelineError",
+    "Protobuf",
+    "Publisher",
     "QueryError",
     "RegistryError",
     "SchemaError",
     "Secret",
     "StreamClient",
+    "StreamSource",
     "StreammillError",
     "StreammillWarning",
+    "TableFrameSpec",
+    "TableFramesSpec",
     "TlsError",
     "TopicCreation",
     "TopicInfo",
     "TopicNotFoundError",
+    "UserPassword",
     "WriteResult",
+    "concat",
+    "dataset",
+    "datetime",
+    "field",
     "profiles",
     "secrets",
+    "source",
     "stream",
+    "stream_publisher",
 ]

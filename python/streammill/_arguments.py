@@ -6,9 +6,9 @@ import json
 import numbers
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import UnionType
-from typing import Any, Literal, NoReturn, TypeAlias, TypedDict
+from typing import Any, Literal, NoReturn, TypeAlias, TypedDict, TypeVar
 
 from streammill import _core
 from streammill._notices import warn
@@ -23,6 +23,8 @@ Seconds: TypeAlias = float | dt.timedelta
 Format: TypeAlias = Literal["auto", "json", "avro", "protobuf", "text", "bytes"]
 # Text, a file, the JSON as Python has it, an Arrow schema, or a generated Protobuf class.
 Schema: TypeAlias = object
+
+_Chosen = TypeVar("_Chosen")
 
 
 class Selection(TypedDict, total=False):
@@ -61,6 +63,25 @@ def text(name: str, value: object) -> str:
 
 def optional_text(name: str, value: object) -> str | None:
     return None if value is None else text(name, value)
+
+
+def choice(name: str, value: _Chosen, *allowed: object) -> _Chosen:
+    if not isinstance(value, str | None) or value not in allowed:
+        *others, last = map(repr, allowed)
+        raise ArgumentError(f"{name} is {value!r}, but must be {', '.join(others)} or {last}.")
+    return value
+
+
+def check_keywords(given: Iterable[Any], known: Collection[str], lack: str | None = None) -> None:
+    """`lack` begins the error, for names that are not the keywords of a call."""
+    for name in given:
+        if name in known:
+            continue
+        if near := difflib.get_close_matches(str(name), known, 1):
+            remedy = f"Did you mean {near[0]}?"
+        else:
+            remedy = f"It has {', '.join(known)}." if lack else "See help() for those that it has."
+        raise ArgumentError(f"{lack or 'this call has no keyword'} {name}. {remedy}")
 
 
 def integer(name: str, value: Any, wanted: str = "a whole number", bits: int = 64) -> int:
@@ -134,18 +155,18 @@ def _partitions(value: object) -> list[str] | None:
     return [_partition("a partition", each) for each in given]
 
 
-def _columns(value: object) -> list[str] | None:
+def names(name: str, value: object, noun: str = "a column") -> list[str] | None:
     if value is None:
         return None
-    return [text("a column", each) for each in _several("columns", value, str)]
+    return [text(noun, each) for each in _several(name, value, str)]
 
 
-def _size(value: object) -> str | None:
+def size(name: str, value: object) -> str | None:
     if value is None:
         return None
     if isinstance(value, str):
-        return text("max_memory", value)
-    return str(integer("max_memory", value, "a number of bytes or a string such as '4GB'"))
+        return text(name, value)
+    return str(integer(name, value, "a number of bytes or a string such as '4GB'"))
 
 
 def _descriptor_set(file: Any) -> bytes:
@@ -189,10 +210,7 @@ def given_schema(prefix: str, value: Any, message: str | None) -> _core.GivenSch
 
 
 def read_options(topic: str, limit: int | None, selection: Selection) -> _core.ReadOptions:
-    for name in selection.keys() - Selection.__optional_keys__:
-        near = difflib.get_close_matches(name, Selection.__optional_keys__, 1)
-        remedy = f"Did you mean {near[0]}?" if near else "See help() for those that it has."
-        raise ArgumentError(f"this call has no keyword {name}. {remedy}")
+    check_keywords(selection, Selection.__optional_keys__)
     options = _core.ReadOptions(
         topic=text("topic", topic),
         limit=None if limit is None else integer("limit", limit, "a whole number or None"),
@@ -200,11 +218,11 @@ def read_options(topic: str, limit: int | None, selection: Selection) -> _core.R
         since=_time("since", selection.get("since")),
         until=_time("until", selection.get("until")),
         partitions=_partitions(selection.get("partitions")),
-        columns=_columns(selection.get("columns")),
+        columns=names("columns", selection.get("columns")),
         where=optional_text("where", selection.get("where")),
         format=text("format", selection.get("format", "auto")),
         key_format=text("key_format", selection.get("key_format", "auto")),
-        max_memory=_size(selection.get("max_memory")),
+        max_memory=size("max_memory", selection.get("max_memory")),
     )
     options.set_schemas(
         given_schema("", selection.get("schema"), selection.get("message")),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias, get_args
 
 from streammill import _core
-from streammill._marks import remember
+from streammill._marks import remember, to_table
 from streammill._notices import warn
 from streammill.errors import ArgumentError
 
@@ -22,9 +22,7 @@ def to_frame(stream: _core.ArrowStream, kind: FrameKind) -> Any:
 
         return remember(pl.DataFrame(stream), stream.marks())
 
-    import pyarrow as pa
-
-    table = pa.RecordBatchReader.from_stream(stream).read_all()
+    table = to_table(stream)
     if kind == "arrow":
         return table
 

@@ -62,7 +62,7 @@ def _in_notebook() -> bool:
 
 @contextlib.contextmanager
 def progress_line(label: str, wanted: bool | None) -> Iterator[Callable[[str], None] | None]:
-    """Give a function that redraws one line, which is removed at the end; or None."""
+    """Give a function that redraws one line, or with "" removes it, as the end does; or None."""
     in_notebook = _in_notebook()
     if wanted is None:
         wanted = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
@@ -71,6 +71,6 @@ def progress_line(label: str, wanted: bool | None) -> Iterator[Callable[[str], N
         return
     line = _NotebookLine() if in_notebook else _TerminalLine()
     try:
-        yield lambda text: line.show(f"{label}: {text}")
+        yield lambda text: line.show(f"{label}: {text}") if text else line.clear()
     finally:
         line.clear()

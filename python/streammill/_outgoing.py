@@ -10,6 +10,16 @@ from streammill.errors import ArgumentError
 
 def to_stream(frame: Any, json_columns: list[str], keep_types: bool) -> object:
     """Return an Arrow PyCapsule stream. Loads neither pandas nor Polars itself."""
+    frame = to_arrow(frame, "df", keep_types)
+    if json_columns:
+        frame = with_marks(frame, [[JSON_TEXT, name] for name in json_columns])
+        for name in set(json_columns) - set(frame.column_names):
+            raise ArgumentError(f"json_columns names {name!r}, but there is no such column.")
+    return frame.__arrow_c_stream__()
+
+
+def to_arrow(frame: Any, label: str, keep_types: bool) -> Any:
+    """Return what can give an Arrow stream. An error calls the frame `label`."""
     marks = []
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas is not None and isinstance(frame, pandas.DataFrame):
@@ -25,12 +35,8 @@ def to_stream(frame: Any, json_columns: list[str], keep_types: bool) -> object:
         marks = recall(frame)
         frame = _from_polars(frame, polars)
     if not hasattr(frame, "__arrow_c_stream__") or type(frame).__name__ == "Series":
-        refuse("df", frame, "a pandas or Polars DataFrame, or an Arrow table or stream")
-    if marks or json_columns:
-        frame = with_marks(frame, marks + [[JSON_TEXT, name] for name in json_columns])
-        for name in set(json_columns) - set(frame.column_names):
-            raise ArgumentError(f"json_columns names {name!r}, but there is no such column.")
-    return frame.__arrow_c_stream__()
+        refuse(label, frame, "a pandas or Polars DataFrame, or an Arrow table or stream")
+    return with_marks(frame, marks) if marks else frame
 
 
 def _from_polars(frame: Any, polars: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Helpers for the frames that a publisher is given."""
