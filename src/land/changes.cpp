@@ -1,5 +1,6 @@
 #include "land/changes.h"
 
+#include "land/debezium/decode.h"
 #include "land/row_decoder.h"
 #include "land/upsert.h"
 #include "schema/names.h"
@@ -35,7 +36,8 @@ Changes decode_changes(const PipelineSpec& spec, const std::vector<std::string>&
       decode_upserts(spec, messages, changes, call);
       break;
     case Cdc::debezium:
-      throw Error(ErrorCode::invalid_argument, "this build cannot read Debezium's changes.");
+      debezium::decode(spec, messages, changes, call);
+      break;
   }
   return changes;
 }

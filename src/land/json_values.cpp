@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Value::Kind;
 
-void append_parts(const Value& value, Bytes& out) {
+void append_parts(const Value& value, Bytes& out, void (*append_part)(const Value&, Bytes&)) {
   const bool has_names = is_object(value);
   out.push(has_names ? '{' : '[');
   for (std::int64_t i = 0; i < value.size; ++i) {
@@ -20,7 +20,7 @@ void append_parts(const Value& value, Bytes& out) {
       forms::quote_as_name(start, out);
       out.push(':');
     }
-    append_json(value.item(i), out);
+    append_part(value.item(i), out);
   }
   out.push(has_names ? '}' : ']');
 }
@@ -47,7 +47,9 @@ Value member(const Value& object, std::string_view name) {
   return find_member(object, name).value_or(Value());
 }
 
-void append_json(const Value& value, Bytes& out) {
+void append_json(const Value& value, Bytes& out) { append_json(value, out, append_json); }
+
+void append_json(const Value& value, Bytes& out, void (*append_part)(const Value&, Bytes&)) {
   switch (value.kind) {
     case Kind::null:
       out.append("null");
@@ -76,7 +78,7 @@ void append_json(const Value& value, Bytes& out) {
       break;
     case Kind::list:
     case Kind::object:
-      append_parts(value, out);
+      append_parts(value, out, append_part);
       break;
     default:
       record::Decimal::of(value.number).append_to(out);

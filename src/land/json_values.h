@@ -33,6 +33,8 @@ Value member(const Value& object, std::string_view name);
 /// Bytes become base64, and times their nanoseconds. Throws record::Misfit for text that is not
 /// UTF-8.
 void append_json(const Value& value, Bytes& out);
+/// The same, with `append_part` for the items of a list and the values of an object.
+void append_json(const Value& value, Bytes& out, void (*append_part)(const Value&, Bytes&));
 std::string json_of(const Value& value);
 
 }  // namespace streammill::land

@@ -26,11 +26,6 @@ namespace {
 constexpr std::size_t page_messages = 4096;
 constexpr std::size_t page_bytes = 8 * mebibyte;
 
-Budget new_budget() {
-  static const std::size_t limit = MemoryBudget::default_limit();
-  return std::make_shared<MemoryBudget>(limit);
-}
-
 /// Messages that are decoded together.
 struct Page {
   /// Keeps only the messages that decode, so that the others leave no trace in the columns.
@@ -168,7 +163,7 @@ std::vector<ChangeGroup> RowDecoder::puts(std::span<const MessageNumber> numbers
   if (spec_->columns) {
     options.columns = spec_->columns->field_names();
     for (const auto& field : spec_->columns->fields()) {
-      if (holds(*field, is_decimal)) exact.push_back(field);
+      if (holds_decimals(*field)) exact.push_back(field);
     }
   }
   return decode(numbers, options, exact);
@@ -228,6 +223,13 @@ std::vector<ChangeGroup> RowDecoder::decode(std::span<const MessageNumber> numbe
   while (!finishing.empty()) groups.push_back(finishing.take(*call_));
   return groups;
 }
+
+Budget new_budget() {
+  static const std::size_t limit = MemoryBudget::default_limit();
+  return std::make_shared<MemoryBudget>(limit);
+}
+
+bool holds_decimals(const arrow::Field& field) { return holds(field, is_decimal); }
 
 void warn(Changes& changes, std::string warning) {
   if (std::ranges::find(changes.warnings, warning) != changes.warnings.end()) return;

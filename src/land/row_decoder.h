@@ -38,6 +38,12 @@ class RowDecoder {
   Budget budget_;
 };
 
+/// For the rows of one batch.
+Budget new_budget();
+
+/// Whether it has a decimal at any depth, whose digits inference would round.
+[[nodiscard]] bool holds_decimals(const arrow::Field& field);
+
 /// Adds it unless it is there.
 void warn(Changes& changes, std::string warning);
 

@@ -31,6 +31,8 @@ class AvroCodec final : public RecordCodec {
         options.bare_bytes && root.kind == avro::Kind::bytes && root.logical == avro::Logical::none;
   }
 
+  [[nodiscard]] const avro::Type& root_type() const { return schema_.root(); }
+
   [[nodiscard]] const arrow::FieldVector& fields() const override { return layout_.fields; }
   [[nodiscard]] bool is_record() const override {
     return schema_.root().kind == avro::Kind::record;
@@ -73,6 +75,11 @@ class AvroCodec final : public RecordCodec {
 
 std::shared_ptr<const RecordCodec> avro_codec(std::string_view schema, const AvroOptions& options) {
   return std::make_shared<AvroCodec>(schema, options);
+}
+
+const avro::Type* avro_type_of(const RecordCodec& codec) {
+  const auto* known = dynamic_cast<const AvroCodec*>(&codec);
+  return known != nullptr ? &known->root_type() : nullptr;
 }
 
 }  // namespace streammill
