@@ -15,7 +15,7 @@ _SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java
 
 
 def class_path(*artifacts: str, versions_from: str | None = None) -> str:
-    """Return a class path with each `group:artifact:version` and all that it needs.
+    """Return a class path with each `group:artifact:version[:classifier]` and all that it needs.
 
     `versions_from` names a POM whose managed versions replace those that Maven would choose.
     """
@@ -44,9 +44,11 @@ def unpacked(archive: str) -> Path:
 
 def _pom(artifacts: tuple[str, ...], versions_from: str | None) -> str:
     element = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
-    dependencies = "".join(
-        f"<dependency>{element.format(*artifact.split(':'))}</dependency>" for artifact in artifacts
-    )
+    dependencies = ""
+    for artifact in artifacts:
+        parts = artifact.split(":")
+        classifier = "".join(f"<classifier>{name}</classifier>" for name in parts[3:])
+        dependencies += f"<dependency>{element.format(*parts)}{classifier}</dependency>"
     managed = ""
     if versions_from:
         managed = (

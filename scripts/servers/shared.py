@@ -14,6 +14,8 @@ from servers.moto import Moto
 from servers.nats import Nats
 from servers.pulsar import Pulsar
 from servers.registry import Registry
+from servers.rest import Rest
+from servers.s3 import S3
 from servers.server import Server, cache_folder
 
 SERVERS: dict[str, Callable[[Path], Server]] = {
@@ -23,6 +25,8 @@ SERVERS: dict[str, Callable[[Path], Server]] = {
     "nats": Nats,
     "pulsar": Pulsar,
     "registry": Registry,
+    "rest": Rest,
+    "s3": S3,
 }
 
 
