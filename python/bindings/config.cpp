@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -9,6 +10,7 @@
 
 #include "bindings.h"
 #include "config/profile_text.h"
+#include "engine/catalog_setup.h"
 #include "engine/connect.h"
 #include "engine/profile_check.h"
 #include "engine/settings.h"
@@ -39,15 +41,26 @@ Rows profile_rows() {
   return rows;
 }
 
-std::pair<Rows, nb::object> check(const std::string& target,
-                                  const std::optional<std::string>& topic,
-                                  std::optional<double> timeout) {
-  const ProfileCheck result = run_blocking(
-      timeout, [&](Call& call) { return check_profile(find_profile(target), topic, call); });
+std::pair<Rows, nb::object> steps_and_error(const ProfileCheck& result) {
   Rows rows;
   for (const CheckedStep& step : result.steps)
     rows.emplace_back(step.name, step.status, step.detail);
   return {rows, result.failure ? to_exception(*result.failure) : nb::none()};
+}
+
+std::pair<Rows, nb::object> check(const std::string& target,
+                                  const std::optional<std::string>& topic,
+                                  std::optional<double> timeout) {
+  return steps_and_error(run_blocking(
+      timeout, [&](Call& call) { return check_profile(find_profile(target), topic, call); }));
+}
+
+std::vector<std::string> set_catalog(const nb::bytes& source, bool is_path) {
+  const std::string bytes(source.c_str(), source.size());
+  const nb::gil_scoped_release released;
+  return settings::set_catalog(is_path ? settings::read_catalog_file(bytes)
+                                       : parse_catalog_settings(bytes))
+      .warnings;
 }
 
 std::vector<std::string> secret_names() {
@@ -74,6 +87,15 @@ void bind_config(nb::module_& module) {
   module.def("remove_profile", &settings::remove_profile, WithoutGil());
   module.def("check_profile", &check, nb::arg("target"), nb::arg("topic").none(),
              nb::arg("timeout").none());
+  module.def("set_catalog", &set_catalog);
+  module.def("current_catalog", &settings::current_catalog, WithoutGil());
+  module.def("reset_catalog", &settings::reset_catalog, WithoutGil());
+  module.def(
+      "check_catalog",
+      [](std::optional<double> timeout) {
+        return steps_and_error(run_blocking(timeout, settings::check_catalog));
+      },
+      nb::arg("timeout").none());
   module.def("set_secret", &settings::set_secret, WithoutGil());
   module.def("list_secrets", &secret_names, WithoutGil());
   module.def("remove_secret", &settings::remove_secret, WithoutGil());

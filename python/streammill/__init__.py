@@ -6,7 +6,7 @@
 
 from datetime import datetime
 
-from streammill import _core, profiles, secrets
+from streammill import _core, catalog, profiles, secrets
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill._compat import (
     AwsAccessSecretKey,
@@ -90,6 +90,7 @@ __all__ = [
     "TopicNotFoundError",
     "UserPassword",
     "WriteResult",
+    "catalog",
     "concat",
     "dataset",
     "datetime",

@@ -1,18 +1,16 @@
 """Saved ways to clusters, shared with the command line. `streammill.stream` takes their names."""
 
 import builtins
-import json
-import numbers
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
 from streammill import _core
-from streammill._arguments import Seconds, refuse, seconds, text
+from streammill._arguments import Seconds, seconds, text
 from streammill._notices import warn
-from streammill.errors import ArgumentError, StreammillError
-from streammill.secrets import Secret
+from streammill._settings import settings_source
+from streammill.errors import StreammillError
 
 __all__ = ["Check", "ProfileInfo", "Step", "add", "export", "list", "remove", "template", "test"]
 
@@ -96,15 +94,9 @@ def add(
     >>> sm.profiles.add("local", {"bootstrap_servers": "localhost:9092"})
     >>> sm.profiles.add("cloud", file="client.properties")
     """
-    if (config is None) == (file is None):
-        raise ArgumentError("give the profile's fields or file=, and not both.")
-    if file is None:
-        warnings = _core.add_profile(text("name", name), _to_bytes(config), bool(replace))
-    elif isinstance(file, str | os.PathLike):
-        warnings = _core.add_profile_file(text("name", name), os.fsencode(file), bool(replace))
-    else:
-        refuse("file", file, "a path")
-    for warning in warnings:
+    source = settings_source("the profile's fields", config, file)
+    save = _core.add_profile if file is None else _core.add_profile_file
+    for warning in save(text("name", name), source, bool(replace)):
         warn(warning)
 
 
@@ -146,26 +138,3 @@ def remove(name: str) -> None:
 def export(name: str, *, format: Literal["json", "yaml"] = "json") -> str:
     """Return a profile as text that `add` reads, with references in place of its secrets."""
     return _core.export_profile(text("name", name), text("format", format))
-
-
-def _to_bytes(config: object) -> bytes:
-    if isinstance(config, Mapping):
-        try:
-            return json.dumps(config, default=_to_plain, allow_nan=False).encode()
-        except ArgumentError:
-            raise
-        except (TypeError, ValueError):
-            raise ArgumentError("config must map names to plain values. Check each.") from None
-    if not isinstance(config, str):
-        refuse("config", config, "a dict or a profile's text (for a path, use file=)")
-    if ":" not in config and "=" not in config:
-        raise ArgumentError("config holds no field. For a path, use file=.")
-    return text("config", config).encode()
-
-
-def _to_plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if not isinstance(value, Secret | os.PathLike | numbers.Real):
-        refuse("a value in config", value, "text, a number, a list, a dict or a Secret")
-    return str(value)

@@ -19,6 +19,7 @@ Command root_command() {
               groups_command,
               create_topic_command,
               profile_command,
+              catalog_command,
               secret_command,
               demo_command,
           },

@@ -16,6 +16,7 @@ Command topics_command();
 Command describe_command();
 Command create_topic_command();
 Command profile_command();
+Command catalog_command();
 Command secret_command();
 Command demo_command();
 

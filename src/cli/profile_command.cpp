@@ -2,6 +2,7 @@
 
 #include "base/small_file.h"
 #include "base/text.h"
+#include "cli/check_report.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/output/output.h"
@@ -58,17 +59,8 @@ int run_list(const Invocation& invocation) {
 
 int run_test(const Invocation& invocation) {
   Call call = invocation.call();
-  const ProfileCheck check = check_profile(find_profile(invocation.argument("PROFILE")),
-                                           invocation.value("--topic"), call);
-  std::vector<std::vector<std::string>> rows;
-  rows.reserve(check.steps.size());
-  for (const CheckedStep& step : check.steps) {
-    // The failure's own words follow, as the error.
-    rows.push_back({step.name, step.status, step.status == "failed" ? "" : step.detail});
-  }
-  print_rows({}, rows);
-  if (check.failure) throw Error(*check.failure);
-  return exit_code::success;
+  return report(check_profile(find_profile(invocation.argument("PROFILE")),
+                              invocation.value("--topic"), call));
 }
 
 int run_remove(const Invocation& invocation) {

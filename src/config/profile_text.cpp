@@ -96,6 +96,10 @@ std::string to_yaml(const nlohmann::ordered_json& object, const std::string& ind
   return text;
 }
 
+std::string text_of(const nlohmann::ordered_json& document, ProfileFormat format) {
+  return format == ProfileFormat::json ? document.dump(2) + "\n" : to_yaml(document, "");
+}
+
 }  // namespace
 
 ProfileFormat parse_profile_format(std::string_view text) {
@@ -106,8 +110,15 @@ ProfileFormat parse_profile_format(std::string_view text) {
 }
 
 std::string profile_text(const Profile& profile, ProfileFormat format) {
-  const nlohmann::ordered_json document = to_document(profile);
-  return format == ProfileFormat::json ? document.dump(2) + "\n" : to_yaml(document, "");
+  return text_of(to_document(profile), format);
+}
+
+std::string settings_text(const std::map<std::string, std::string, std::less<>>& settings,
+                          ProfileFormat format) {
+  auto document = nlohmann::ordered_json::object();
+  for (const auto& [name, value] : settings)
+    document[name] = is_utf8(value) ? value : printable(value);
+  return text_of(document, format);
 }
 
 std::string profile_template(BrokerType type, ProfileFormat format) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/profile_fields.h"
+#include "config/secret_fields.h"
 #include "config/secrets.h"
 
 namespace streammill {
@@ -23,23 +24,8 @@ Profile from_record(const std::string& record) {
           .fields = json.at("fields")};
 }
 
-std::set<std::string> stored_secrets_of(const Profile& profile) {
-  std::set<std::string> names;
-  for (const auto& [field, value] : profile.fields) {
-    const auto reference = Reference::parse(value);
-    if (reference && reference->source == Reference::Source::store) names.insert(reference->name);
-  }
-  return names;
-}
-
 bool is_bare_secret(const Profile& profile, const std::string& field) {
   return holds_secret(profile.type, field) && !Reference::parse(profile.get(field));
-}
-
-std::set<std::string> secret_names(Store& store) {
-  std::set<std::string> names;
-  for (const SecretInfo& secret : list_secrets(store)) names.insert(secret.name);
-  return names;
 }
 
 /// Whether adding `given` would give `saved` again.
@@ -52,25 +38,6 @@ bool is_same(Store& store, Profile saved, const Profile& given) {
     }
   }
   return saved == given;
-}
-
-std::vector<std::string> remove_orphaned_secrets(Store& store, const std::set<std::string>& keep) {
-  std::vector<std::string> removed;
-  for (const SecretInfo& secret : list_secrets(store)) {
-    if (secret.origin == SecretOrigin::profile && !keep.contains(secret.name) &&
-        profiles_using(store, secret.name).empty()) {
-      remove_secret(store, secret.name);
-      removed.push_back(secret.name);
-    }
-  }
-  return removed;
-}
-
-std::string unused_secret_name(Store& store, const std::string& wanted) {
-  const std::set<std::string> taken = secret_names(store);
-  std::string name = wanted;
-  for (int number = 2; taken.contains(name); ++number) name = fmt("{}.{}", wanted, number);
-  return name;
 }
 
 [[noreturn]] void refuse_unknown(Store& store, const std::string& name) {
@@ -98,16 +65,11 @@ std::vector<std::string> add_profile(Store& store, const std::string& name, Prof
     }
     profile = saved;
   }
-  remove_orphaned_secrets(store, stored_secrets_of(profile));
+  remove_orphaned_secrets(store, stored_secrets_of(profile.fields));
 
-  std::vector<std::string> notes;
-  for (auto& [field, value] : profile.fields) {
-    if (!is_bare_secret(profile, field)) continue;
-    const Reference moved{.name = unused_secret_name(store, fmt("{}.{}", name, field))};
-    set_secret(store, moved.name, value, SecretOrigin::profile);
-    value = moved.text();
-    notes.push_back(fmt("{} was moved to the secret store, as {}.", field, value));
-  }
+  std::vector<std::string> notes =
+      move_secrets(store, name, profile.fields,
+                   [&](std::string_view field) { return holds_secret(profile.type, field); });
   store.run("insert into profiles values (?, ?, ?)",
             {name, to_record(profile), wall_clock_now().time_since_epoch().count()});
   return notes;
@@ -118,9 +80,7 @@ bool is_saved_as(Store& store, const std::string& name, const Profile& profile) 
 }
 
 std::set<std::string> missing_secrets(Store& store, const Profile& profile) {
-  std::set<std::string> missing = stored_secrets_of(profile);
-  for (const std::string& name : secret_names(store)) missing.erase(name);
-  return missing;
+  return missing_secrets(store, profile.fields);
 }
 
 Profile load_profile(Store& store, const std::string& name) {
@@ -156,7 +116,7 @@ std::vector<std::string> remove_profile(Store& store, const std::string& name) {
 std::vector<std::string> profiles_using(Store& store, const std::string& secret) {
   std::vector<std::string> names;
   for (const auto& [name, profile] : list_profiles(store)) {
-    if (stored_secrets_of(profile).contains(secret)) names.push_back(name);
+    if (stored_secrets_of(profile.fields).contains(secret)) names.push_back(name);
   }
   return names;
 }

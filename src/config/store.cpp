@@ -68,6 +68,10 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          error text not null,
          primary key (job, number)
        ) strict;)",
+    R"(create table catalog_settings (
+         name text primary key,
+         value text not null
+       ) strict;)",
 });
 
 }  // namespace

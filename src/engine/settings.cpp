@@ -5,6 +5,7 @@
 #include "base/small_file.h"
 #include "base/text.h"
 #include "config/home.h"
+#include "config/secret_fields.h"
 
 namespace streammill::settings {
 namespace {
@@ -24,9 +25,8 @@ Saved add_profile(const std::string& name, ParsedProfile parsed, bool replace) {
   Store store = for_writing();
   Saved saved{.warnings = std::move(parsed.notes),
               .moved = streammill::add_profile(store, name, parsed.profile, replace)};
-  for (const std::string& secret : missing_secrets(store, parsed.profile)) {
-    saved.warnings.push_back(
-        fmt("the secret {0} is not set yet. Save it with `streammill secret set {0}`.", secret));
+  for (std::string& warning : missing_secret_warnings(store, parsed.profile.fields)) {
+    saved.warnings.push_back(std::move(warning));
   }
   store.commit();
   return saved;
@@ -59,7 +59,7 @@ std::vector<SecretUse> list_secrets() {
   Store store = for_reading();
   std::vector<SecretUse> uses;
   for (const SecretInfo& secret : streammill::list_secrets(store)) {
-    uses.push_back({.secret = secret, .profiles = profiles_using(store, secret.name)});
+    uses.push_back({.secret = secret, .profiles = users_of_secret(store, secret.name)});
   }
   return uses;
 }
@@ -67,7 +67,7 @@ std::vector<SecretUse> list_secrets() {
 std::string remove_secret(const std::string& name) {
   Store store = for_writing();
   streammill::remove_secret(store, name);
-  const std::vector<std::string> users = profiles_using(store, name);
+  const std::vector<std::string> users = users_of_secret(store, name);
   store.commit();
   if (users.empty()) return "";
   return fmt("until {} is set again, these profiles lack it: {}.", name, join(users, ", "));

@@ -8,6 +8,8 @@
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
 #include <aws/core/platform/Environment.h>
+#include <aws/core/utils/StringUtils.h>
+#include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 
 #include <algorithm>
 
@@ -63,6 +65,27 @@ std::string region_of(const AwsIdentity& identity) {
   return region;
 }
 
+Aws::Http::HttpMethod method_of(const HttpRequest& request) {
+  if (request.method == "GET") return Aws::Http::HttpMethod::HTTP_GET;
+  if (request.method == "PUT") return Aws::Http::HttpMethod::HTTP_PUT;
+  if (request.method == "DELETE") return Aws::Http::HttpMethod::HTTP_DELETE;
+  return Aws::Http::HttpMethod::HTTP_POST;
+}
+
+/// S3 signs a path as it is sent, empty segments too, and the SDK encodes the one that it is given.
+Aws::Http::URI with_plain_path(const std::string& url) {
+  const std::string address = url.substr(0, url.find('?'));
+  const std::size_t path = std::min(address.find('/', address.find("://") + 3), address.size());
+  Aws::Http::URI uri(address.substr(0, path));
+  if (path + 1 < address.size()) {
+    for (const std::string& segment : split(address.substr(path + 1), '/')) {
+      uri.AddPathSegment(Aws::Utils::StringUtils::URLDecode(segment.c_str()));
+    }
+  }
+  uri.SetQueryString(url.substr(address.size()));
+  return uri;
+}
+
 std::string base64_url(std::string_view text) {
   std::string encoded = to_base64(text);
   std::erase(encoded, '=');
@@ -100,13 +123,16 @@ void AwsSigner::sign(HttpRequest& request, const std::string& service) const {
                                   "you would for the AWS command line.",
                                   error.what()));
   }
-  Aws::Http::Standard::StandardHttpRequest signable(Aws::Http::URI(request.url),
-                                                    Aws::Http::HttpMethod::HTTP_POST);
+  const bool is_s3 = service == "s3";
+  Aws::Http::Standard::StandardHttpRequest signable(
+      is_s3 ? with_plain_path(request.url) : Aws::Http::URI(request.url), method_of(request));
   for (const auto& [name, value] : request.headers) signable.SetHeaderValue(name, value);
-  signable.AddContentBody(std::make_shared<Aws::StringStream>(request.body));
+  Aws::Utils::Stream::PreallocatedStreamBuf body(
+      reinterpret_cast<unsigned char*>(request.body.data()), request.body.size());
+  if (!request.body.empty()) signable.AddContentBody(std::make_shared<Aws::IOStream>(&body));
   const Aws::Client::AWSAuthV4Signer signer(
       std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(credentials), service.c_str(),
-      region_, Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Always);
+      region_, Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Always, !is_s3);
   if (!signer.SignRequest(signable)) {
     throw Error(ErrorCode::authentication, "could not sign with the AWS credentials. Check them.");
   }

@@ -1,11 +1,14 @@
-"""The lake as pyiceberg sees it, and lakes on a REST catalog and on S3."""
+"""The lake as pyiceberg sees it."""
 
 import os
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from sqlalchemy import NullPool, create_engine
+
+import streammill as sm
 
 
 def open_iceberg(home=None):
@@ -22,6 +25,21 @@ def sqlite_catalog(file, name="streammill", **properties):
     catalog.engine.dispose()
     catalog.engine = create_engine(catalog.engine.url, poolclass=NullPool)
     return catalog
+
+
+def rows(*numbers):
+    """A table whose one column is `id`."""
+    return pa.table({"id": pa.array(numbers, pa.int64())})
+
+
+def ids(name):
+    """A table's sorted `id` column, as streammill reads it."""
+    return sorted(sm.table(name).read("id", frame="arrow")["id"].to_pylist())
+
+
+def ids_in(catalog, name):
+    """The same as pyiceberg reads it."""
+    return sorted(catalog.load_table(name).scan().to_arrow()["id"].to_pylist())
 
 
 @pytest.fixture
