@@ -4,6 +4,7 @@ import abc
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -110,6 +111,12 @@ class Server(abc.ABC):
         self.process.send(signal.SIGKILL)
         if not self.process.wait(STOP_SECONDS):
             raise ServerError(f"process {self.process.pid} survived SIGKILL.")
+
+    def discard(self) -> None:
+        """End the server and delete its data."""
+        self.kill()
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
 
     def _await_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS

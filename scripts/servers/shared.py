@@ -3,15 +3,16 @@
 import contextlib
 import fcntl
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from servers.connect import Connect
 from servers.kafka import Kafka
 from servers.kinesis import Kinesis
 from servers.lock import locked
 from servers.moto import Moto
 from servers.nats import Nats
+from servers.postgres import Postgres
 from servers.pulsar import Pulsar
 from servers.registry import Registry
 from servers.rest import Rest
@@ -19,10 +20,12 @@ from servers.s3 import S3
 from servers.server import Server, cache_folder
 
 SERVERS: dict[str, Callable[[Path], Server]] = {
+    "connect": Connect,
     "kafka": Kafka,
     "kinesis": Kinesis,
     "moto": Moto,
     "nats": Nats,
+    "postgres": Postgres,
     "pulsar": Pulsar,
     "registry": Registry,
     "rest": Rest,
@@ -50,7 +53,7 @@ class Service:
     def down(self) -> None:
         """End the server and delete its data."""
         with locked(self._lock):
-            self._discard()
+            self._server.discard()
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[dict[str, str]]:
@@ -63,19 +66,14 @@ class Service:
         finally:
             with locked(self._lock):
                 if not self._keep_up.exists() and not self._has_borrowers():
-                    self._discard()
+                    self._server.discard()
 
     def _start(self) -> dict[str, str]:
         if not self._server.running:
             # The ports of a server that died may have been taken since.
-            self._discard()
+            self._server.discard()
         self._server.start()
         return self._server.exports()
-
-    def _discard(self) -> None:
-        self._server.kill()
-        if self._server.folder.exists():
-            shutil.rmtree(self._server.folder)
 
     def _has_borrowers(self) -> bool:
         try:
