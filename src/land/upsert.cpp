@@ -55,7 +55,7 @@ ArrayData strings(const DataType& type, std::span<const std::string> values, boo
 
 ArrayData integers(std::span<const std::string> values) {
   Bytes numbers = Bytes::unlimited();
-  for (const std::string& value : values) numbers.push(*integer_in(value));
+  for (const std::string& value : values) numbers.push(integer_in(value).value_or(0));
   Flags nulls(numbers.budget());
   return make_array(arrow::int64(), values.size(), std::move(nulls), {numbers.to_arrow()});
 }

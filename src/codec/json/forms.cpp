@@ -196,6 +196,11 @@ void append_date(std::int64_t days, Bytes& out) {
 }
 
 void append_time_of_day(Ticks time, Bytes& out) {
+  // MySQL's times may be negative.
+  if (time.count < 0 && time.count != INT64_MIN) {
+    out.push('-');
+    time.count = -time.count;
+  }
   const Division split = divide(time.count, ticks_a_second(time));
   const auto seconds = static_cast<std::uint64_t>(split.whole);
   append_padded(seconds / 3600, 2, out);

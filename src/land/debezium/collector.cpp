@@ -122,7 +122,7 @@ void Collector::choose_cells(Row& row) const {
   }
   for (Cell& cell : row.cells) {
     if (is_typed(cell)) {
-      record::within(cell.name, [&] { cell.type = &holder_of(*cell.type, cell.value); });
+      record::within(cell.name, [&] { cell.type = holder_of(*cell.type, cell.value); });
     } else if (row.action != Action::put ||
                (declared != nullptr && holds_decimals(*declared->GetFieldByName(cell.name)))) {
       // The table has a type for it, which inference could only make it miss.

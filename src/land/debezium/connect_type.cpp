@@ -112,7 +112,10 @@ std::optional<ConnectType> semantic_type(std::string_view name, const Value& par
 }
 
 /// Parquet has no structure without members.
-ConnectType unless_empty(ConnectType type) { return type.parts.empty() ? ConnectType() : type; }
+ConnectType unless_empty(ConnectType type) {
+  if (type.parts.empty()) return {};
+  return type;
+}
 
 ConnectType read_json(const Value& schema, std::size_t depth) {
   if (depth > max_depth) return {};

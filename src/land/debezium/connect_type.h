@@ -82,7 +82,7 @@ struct Datum {
 
 /// `type`, or its fine self for a time that Iceberg cannot hold, which the table then rescues.
 /// Throws record::Misfit.
-const ConnectType& holder_of(const ConnectType& type, const Value& value);
+const ConnectType* holder_of(const ConnectType& type, const Value& value);
 
 /// `column` is of the type's field. Throws record::Misfit.
 void put(const ConnectType& type, const Value& value, record::Column& column, std::size_t index);

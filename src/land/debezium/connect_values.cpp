@@ -1,6 +1,5 @@
 #include <arrow/type.h>
 
-#include <array>
 #include <charconv>
 #include <limits>
 
@@ -78,7 +77,10 @@ void put_time(const ConnectType& type, const Value& value, Column& column, std::
 }
 
 void put_date(const ConnectType& type, const Value& value, Column& column, std::size_t index) {
-  const Int128 days = nanoseconds(type, value) / record::nanoseconds_a_day;
+  Int128 days = nanoseconds(type, value) / record::nanoseconds_a_day;
+  // Infinite dates overflow in Debezium, one way in the log and another in a snapshot.
+  if (days == -2'147'472'692 || days == -622'191'234) days = INT32_MAX;
+  if (days == -2'147'472'691 || days == -625'821'272) days = -INT32_MAX;
   if (!fits<std::int32_t>(days)) record::refuse(value, "a date", remedy);
   column.put(index, static_cast<std::int32_t>(days));
 }
@@ -167,10 +169,10 @@ void put_map(const ConnectType& type, const Value& value, Column& column, std::s
 
 }  // namespace
 
-const ConnectType& holder_of(const ConnectType& type, const Value& value) {
+const ConnectType* holder_of(const ConnectType& type, const Value& value) {
   const bool is_time = type.meaning == Meaning::time || type.meaning == Meaning::timestamp;
-  if (!is_time || is_null(value) || suits_iceberg(type, nanoseconds(type, value))) return type;
-  return type.parts.front();
+  if (!is_time || is_null(value) || suits_iceberg(type, nanoseconds(type, value))) return &type;
+  return &type.parts.front();
 }
 
 void put(const ConnectType& type, const Value& value, Column& column, std::size_t index) {

@@ -53,15 +53,13 @@ bool append_unwrapped(const Value& value, Bytes& out) {
   const Value inner = value.item(0);
   const std::string_view text = text_in(inner);
   if (wrapper == "$oid" || wrapper == "$numberDecimal" || wrapper == "$symbol" ||
-      wrapper == "$uuid") {
+      wrapper == "$uuid" || (wrapper == "$numberDouble" && text == "NaN")) {
     append_json(inner, out);
   } else if (wrapper == "$date") {
     append_date(inner, out);
   } else if ((wrapper == "$numberLong" || wrapper == "$numberInt" || wrapper == "$numberDouble") &&
              (is_json_number(text) || text == "Infinity" || text == "-Infinity")) {
     out.append(text);
-  } else if (wrapper == "$numberDouble" && text == "NaN") {
-    append_json(inner, out);
   } else {
     return append_if_uuid(value, out);
   }

@@ -122,7 +122,7 @@ void Payloads::route(const DecodeOptions& options, const PageSchemas& schemas,
   for (Router router(options, role_, schemas, budget); row < messages_.size(); ++row) {
     const auto bytes = bytes_of(row);
     if (!bytes) continue;
-    Router::Outcome outcome = router.route(messages_[row], *bytes, decode);
+    const Router::Outcome outcome = router.route(messages_[row], *bytes, decode);
     if (outcome.kind == Router::Outcome::Kind::failed) routed_[row] = Fault{outcome.reason};
   }
   for (auto& [schema, part] : parts) {
