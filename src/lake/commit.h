@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -28,6 +29,8 @@ struct Commit {
   std::optional<SnapshotId> restores;
   /// No row changes, as in a compaction.
   bool keeps_rows = false;
+  /// By path, the older sequence numbers that some added files take, to keep their rows' place.
+  std::map<std::string, std::int64_t> data_sequences;
 
   /// Runs before each attempt, on the table that the attempt builds on. It throws commit_conflict
   /// to give up, and may set and remove properties in the update.
@@ -40,12 +43,13 @@ struct Commit {
 /// that every catalog can compare and swap.
 ///
 /// Throws commit_conflict if the schema, a removed file or `prepare` rules it out. After that and
-/// any other certain failure, it removes the files that it added, as far as it can. After an unknown
-/// outcome it looks for its snapshot; if that proves nothing, it throws commit_unknown and removes
-/// nothing. `table` is left at the new snapshot or a later one.
+/// any other certain failure, it removes the files that it added, as far as it can. After an
+/// unknown outcome it looks for its snapshot; if that proves nothing, it throws commit_unknown and
+/// removes nothing. `table` is left at the new snapshot or a later one.
 SnapshotId commit(Table& table, const Commit& change, Call& call);
 
 /// Removes files that no commit has been tried with. Never throws.
 void discard(const Table& table, std::span<const DataFile> files) noexcept;
+void discard_paths(const Table& table, std::span<const std::string> paths) noexcept;
 
 }  // namespace streammill::lake

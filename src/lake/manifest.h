@@ -54,6 +54,8 @@ struct Entry {
   /// Reading fills in what is inherited. Writing leaves both out for an added entry.
   std::int64_t sequence = 0;
   std::int64_t file_sequence = 0;
+  /// Has `sequence` written even for an added entry, as for rows that a compaction has moved.
+  bool keeps_sequence = false;
   DataFile file;
 };
 
@@ -83,7 +85,18 @@ struct Manifest {
   Count existing;
   Count deleted;
   std::vector<PartitionSummary> partitions;
+
+  /// Version 1 may leave the counts out, and all are then 0.
+  [[nodiscard]] std::int64_t live_files() const { return added.files + existing.files; }
+  /// Whether the counts show that it only records removals.
+  [[nodiscard]] bool is_spent() const { return live_files() == 0 && deleted.files > 0; }
+  void count(const Entry& entry);
 };
+
+/// The type of each of a spec's values, by `schema` or else by an older one that has its columns.
+/// Nothing if a transform is unknown.
+std::optional<arrow::FieldVector> partition_types(const PartitionSpec& spec, const Schema& schema,
+                                                  const Metadata& table);
 
 /// Both throw unsupported_table for what is damaged.
 std::vector<Manifest> decode_manifest_list(std::string_view bytes, const std::string& path);

@@ -16,6 +16,9 @@ namespace streammill::lake {
 /// For each data file's path, the ascending positions that one delete file removes.
 using Deletes = std::map<std::string, std::vector<std::int64_t>, std::less<>>;
 
+/// The columns of a file of position deletes.
+const Schema& position_delete_schema();
+
 /// One table as it was when last loaded, and a bounded cache of its files that never change. Not
 /// thread-safe.
 class Table {
@@ -46,6 +49,11 @@ class Table {
   std::shared_ptr<const std::vector<Manifest>> manifests(const Snapshot& snapshot, Call& call);
   std::shared_ptr<const std::vector<Entry>> entries(const Manifest& manifest, Call& call);
   std::shared_ptr<const Deletes> deletes(const DataFile& delete_file, Call& call);
+
+  /// Spares reading back a file that was just written.
+  void remember(const std::string& path, std::vector<Manifest> manifests) const;
+  void remember(const std::string& path, std::vector<Entry> entries) const;
+  void remember(const std::string& path, Deletes deletes) const;
 
   /// Places for files yet to be written.
   [[nodiscard]] std::string new_data_path() const;
