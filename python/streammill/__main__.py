@@ -12,7 +12,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     program = str(Path(__file__).parent / "bin" / "streammill")
-    os.execv(program, [program, *sys.argv[1:]])
+    # Pipelines and jobs run in the interpreter that has this package.
+    os.execve(program, [program, *sys.argv[1:]], os.environ | {"STREAMMILL_PYTHON": sys.executable})
 
 
 if __name__ == "__main__":

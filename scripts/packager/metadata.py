@@ -2,9 +2,16 @@
 
 import shutil
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def _extra_fields(extras: dict[str, list[str]]) -> Iterator[str]:
+    for extra, requirements in extras.items():
+        yield f"Provides-Extra: {extra}"
+        yield from (f'Requires-Dist: {each}; extra == "{extra}"' for each in requirements)
 
 
 def write_dist_info(parent: Path) -> Path:
@@ -19,6 +26,7 @@ def write_dist_info(parent: Path) -> Path:
         "License-File: LICENSE",
         f"Requires-Python: {project['requires-python']}",
         *(f"Requires-Dist: {requirement}" for requirement in project["dependencies"]),
+        *_extra_fields(project["optional-dependencies"]),
         "Description-Content-Type: text/markdown",
         "",
         (ROOT / project["readme"]).read_text(encoding="utf-8"),

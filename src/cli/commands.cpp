@@ -10,6 +10,7 @@ Command root_command() {
                    "streammill read kafka://localhost:9092 orders --limit 20"},
       .subcommands =
           {
+              // Topics.
               read_command,
               follow_command,
               sql_command,
@@ -18,6 +19,15 @@ Command root_command() {
               describe_command,
               groups_command,
               create_topic_command,
+              // Pipelines and jobs.
+              run_command,
+              connection_command,
+              collection_command,
+              fn_command,
+              job_command,
+              serve_command,
+              status_command,
+              // Setting up.
               profile_command,
               catalog_command,
               secret_command,

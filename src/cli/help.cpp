@@ -37,10 +37,12 @@ std::string term_of(const Option& option) {
 std::string usage_line(const Command& command, const std::string& path) {
   std::string line = "Usage: " + path;
   if (command.run == nullptr) line += " COMMAND";
+  std::string passed_on;
   for (const Positional& positional : command.positionals) {
-    line += positional.required ? " " + positional.name : " [" + positional.name + "]";
+    std::string& part = positional.name.starts_with("--") ? passed_on : line;
+    part += positional.required ? " " + positional.name : " [" + positional.name + "]";
   }
-  return command.options.empty() ? line : line + " [OPTIONS]";
+  return line + (command.options.empty() ? "" : " [OPTIONS]") + passed_on;
 }
 
 std::string help_text(const Command& command, const std::string& path) {

@@ -11,6 +11,7 @@
 #include "cli/help.h"
 #include "cli/interrupt.h"
 #include "cli/parse.h"
+#include "jobs/keeper.h"
 
 namespace streammill::cli {
 namespace {
@@ -27,6 +28,19 @@ Command subcommand_named(const std::string& name, const Command& parent, const s
 }
 
 bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
+
+/// A last positional whose name begins with "--" takes, as they are, all the words after that.
+Invocation::Values values_in(std::span<const std::string> words, Command command) {
+  if (command.positionals.empty() || !command.positionals.back().name.starts_with("--")) {
+    return parse_arguments(command, words);
+  }
+  const std::string name = command.positionals.back().name;
+  command.positionals.pop_back();
+  const auto mark = std::ranges::find(words, "--");
+  Invocation::Values values = parse_arguments(command, {words.begin(), mark});
+  values[name].assign(mark == words.end() ? mark : mark + 1, words.end());
+  return values;
+}
 
 int dispatch(std::span<const std::string> words, const std::stop_token& stop) {
   if (!words.empty() && words.front() == "--version") {
@@ -54,7 +68,7 @@ int dispatch(std::span<const std::string> words, const std::stop_token& stop) {
 
   Invocation::Values values;
   try {
-    values = parse_arguments(command, words);
+    values = values_in(words, command);
   } catch (const Error& error) {
     throw Error(error.code(),
                 fmt("{}\n{}\nSee '{} --help'.", error.what(), usage_line(command, path), path));
@@ -70,6 +84,7 @@ int fail(std::string_view message, int code) {
 }  // namespace
 
 int run(std::span<const std::string> words) {
+  if (!words.empty() && words.front() == jobs::keeper_word) return jobs::keep(words);
   const std::stop_token stop = watch_for_interrupts();
   try {
     return dispatch(words, stop);

@@ -10,7 +10,7 @@ namespace streammill {
 namespace {
 
 constexpr std::string_view introduction =
-    R"(# Fill this in, then run: streammill profile add NAME --file THIS_FILE
+    R"(# Fill this in, then run: streammill {}
 # sm:NAME is a secret saved with `streammill secret set NAME`; env:NAME is an environment variable.
 )";
 
@@ -68,6 +68,40 @@ aws_secret_access_key: sm:AWS_SECRET_ACCESS_KEY
 # endpoint_url: http://localhost:4567
 )";
 
+constexpr std::string_view kafka_connection_template = R"(kind: connectionDef
+apiVersion: '1.0'
+type: streammill.conn.kafka:KafkaStreamSrcConn
+spec:
+  servers: 'localhost:9092'  # host:port, or several with commas between
+  group_id: 'streammill'  # under which lag monitors see how far the tables have come
+
+  # To sign in, by SCRAM-SHA-256 over TLS unless conn_cfg says otherwise:
+  # credentials:
+  #   user: sm:KAFKA_USERNAME
+  #   password: sm:KAFKA_PASSWORD
+
+  # For a Confluent Schema Registry:
+  # schema_registry:
+  #   url: https://localhost:8081
+  #   credentials:
+  #     user: sm:REGISTRY_USERNAME
+  #     password: sm:REGISTRY_PASSWORD
+
+  # Or for an AWS Glue Schema Registry:
+  # schema_registry:
+  #   region_name: us-east-1
+  #   registry_name: default-registry
+  #   schema_name: orders
+  #   credentials:
+  #     access_key_id: sm:AWS_ACCESS_KEY_ID
+  #     secret_access_key: sm:AWS_SECRET_ACCESS_KEY
+
+  # Further settings, under librdkafka's names:
+  # conn_cfg:
+  #   security.protocol: SASL_PLAINTEXT
+  #   sasl.mechanism: SCRAM-SHA-512
+)";
+
 std::string yaml_template(BrokerType type) {
   switch (type) {
     case BrokerType::kafka:
@@ -122,8 +156,14 @@ std::string settings_text(const std::map<std::string, std::string, std::less<>>&
 }
 
 std::string profile_template(BrokerType type, ProfileFormat format) {
-  const std::string yaml = std::string(introduction) + yaml_template(type);
+  const std::string yaml =
+      fmt(introduction, "profile add NAME --file THIS_FILE") + yaml_template(type);
   return format == ProfileFormat::yaml ? yaml : profile_text(parse_profile(yaml).profile, format);
+}
+
+std::string connection_template(BrokerType type) {
+  return fmt(introduction, "collection create --name NAME --conn-file THIS_FILE") +
+         (type == BrokerType::kafka ? std::string(kafka_connection_template) : yaml_template(type));
 }
 
 }  // namespace streammill

@@ -23,4 +23,7 @@ std::string settings_text(const std::map<std::string, std::string, std::less<>>&
 /// A profile to start from. As YAML it has comments, and shows the optional fields.
 std::string profile_template(BrokerType type, ProfileFormat format);
 
+/// A collection's connection to start from, as YAML. parse_profile reads it too.
+std::string connection_template(BrokerType type);
+
 }  // namespace streammill

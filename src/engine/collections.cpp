@@ -7,6 +7,7 @@
 #include "config/home.h"
 #include "config/profiles.h"
 #include "config/reference.h"
+#include "config/secret_fields.h"
 #include "engine/connect.h"
 
 namespace streammill {
@@ -113,8 +114,7 @@ SavedCollection create_collection(const NewCollection& wanted) {
     drop_own_profile(store, *old);
     store.run("update functions set revision = revision + 1 where collection = ?", {wanted.name});
   }
-  const std::set<std::string> missing = missing_secrets(store, profile);
-  saved.missing_secrets.assign(missing.begin(), missing.end());
+  saved.warnings = missing_secret_warnings(store, profile.fields);
   store.commit();
   return saved;
 }

@@ -35,8 +35,8 @@ struct SavedCollection {
   Collection collection;
   /// A sentence for each password that went to the secret store.
   std::vector<std::string> moved;
-  /// Secrets that its profile refers to but that are not set.
-  std::vector<std::string> missing_secrets;
+  /// One for each secret that its profile refers to but that is not set.
+  std::vector<std::string> warnings;
 };
 
 /// The same one again changes nothing.

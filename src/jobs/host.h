@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/clock.h"
+#include "jobs/child.h"
+
+namespace streammill::jobs {
+
+/// All that supervising and scheduling take from outside. Tests give their own.
+struct Host {
+  std::filesystem::path home;
+  std::shared_ptr<Clock> clock;
+  Launcher launch;
+  /// Hears a sentence for each start, end and fault.
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+};
+
+}  // namespace streammill::jobs
