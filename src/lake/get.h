@@ -25,4 +25,9 @@ std::vector<std::string> require_key(const Table& table);
 std::shared_ptr<arrow::RecordBatch> get(Table& table, const arrow::RecordBatch& key,
                                         std::optional<SnapshotId> snapshot, Call& call);
 
+/// The same, for a key of `schema`'s own fields, with no null. `snapshot` may be null.
+std::shared_ptr<arrow::RecordBatch> find_row(Table& table, const Snapshot* snapshot,
+                                             const Schema& schema, const arrow::RecordBatch& key,
+                                             Call& call);
+
 }  // namespace streammill::lake

@@ -41,8 +41,7 @@ struct ChangeGroup {
   std::vector<MessageNumber> messages;
   /// By message: top-level columns that are null here, but keep the value that they have.
   std::map<MessageNumber, std::vector<std::string>> unchanged;
-  /// By message: the only columns of the payload that it sets. Whoever knows the table's other
-  /// columns adds them to `unchanged`.
+  /// By message: the only columns of the payload that it sets. The others are unchanged.
   std::map<MessageNumber, std::vector<std::string>> patches;
 };
 

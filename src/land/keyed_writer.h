@@ -18,7 +18,7 @@ class KeyedWriter {
   /// To be committed on exactly the head that it was written for.
   struct Written {
     std::vector<lake::DataFile> files;
-    /// A truncate has taken every row that the table had.
+    /// A truncate has taken every file that the table had. Rows that came after it are in `files`.
     bool removes_all = false;
     /// Changes that cannot be applied, and were not.
     Rejections rejections;
@@ -46,6 +46,12 @@ class KeyedWriter {
 
   /// The last write() is now this snapshot.
   void committed(lake::SnapshotId snapshot);
+
+  struct IndexSize {
+    std::size_t keys = 0;
+    std::size_t bytes = 0;
+  };
+  [[nodiscard]] IndexSize index_size() const;
 
  private:
   struct State;

@@ -1,0 +1,58 @@
+#include "land/keyed/change_list.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/error.h"
+
+namespace streammill::land {
+
+ChangeList::ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key) : groups(all) {
+  std::size_t count = 0;
+  for (const ChangeGroup& group : groups) count += group.messages.size();
+  changes.reserve(count);
+
+  for (std::uint32_t number = 0; number < groups.size(); ++number) {
+    const ChangeGroup& group = groups[number];
+    stamps.emplace_back(*group.rows);
+    const std::vector<KeyHash> keys = key.hashes(*group.rows);
+    for (std::uint32_t row = 0; row < keys.size(); ++row) {
+      if (!keys[row] && group.action != Action::truncate)
+        throw Error(ErrorCode::internal, "a change without a key reached a keyed table.");
+      changes.push_back({.key = keys[row],
+                         .message = group.messages[row],
+                         .action = group.action,
+                         .group = number,
+                         .row = row});
+    }
+  }
+
+  const auto order = [](const Change& change) {
+    return std::pair(change.message, change.action == Action::put);
+  };
+  if (!std::ranges::is_sorted(changes, {}, order)) std::ranges::stable_sort(changes, {}, order);
+}
+
+KeyChains::KeyChains(std::span<const Change> changes)
+    : changes_(changes),
+      last_(std::bit_ceil((2 * changes.size()) + 1), no_change),
+      before_(changes.size(), no_change),
+      is_last_(changes.size()) {
+  for (ChangeNumber number = 0; number < changes.size(); ++number) {
+    const Change& change = changes[number];
+    if (change.action != Action::put && change.action != Action::erase) continue;
+    before_[number] = std::exchange(last_[slot_of(change.key)], number);
+    if (before_[number] != no_change) is_last_[before_[number]] = false;
+    is_last_[number] = true;
+  }
+}
+
+std::size_t KeyChains::slot_of(const KeyHash& key) const {
+  const std::size_t mask = last_.size() - 1;
+  std::size_t slot = key.low & mask;
+  while (last_[slot] != no_change && changes_[last_[slot]].key != key) slot = (slot + 1) & mask;
+  return slot;
+}
+
+}  // namespace streammill::land
