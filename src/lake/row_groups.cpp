@@ -8,6 +8,7 @@
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
+#include <parquet/xxhasher.h>
 
 #include <algorithm>
 #include <optional>
@@ -149,13 +150,13 @@ bool passes_filter(FileParts& file, const parquet::ColumnChunkMetaData& chunk, c
   const std::int64_t length = chunk.bloom_filter_length().value_or(0);
   if (!offset || length < filter_block_bytes) return true;
 
-  parquet::BlockSplitBloomFilter block;
-  const std::uint64_t hash = block.Hash(std::string_view(probe.plain));
+  const std::uint64_t hash = parquet::XxHasher().Hash(std::string_view(probe.plain));
   const auto blocks = static_cast<std::uint64_t>(length / filter_block_bytes);
   const auto number = static_cast<std::int64_t>(((hash >> 32U) * blocks) >> 32U);
   const auto bytes =
       file.read({.offset = *offset + (length % filter_block_bytes) + (number * filter_block_bytes),
                  .size = filter_block_bytes});
+  parquet::BlockSplitBloomFilter block;
   block.Init(bytes->data(), filter_block_bytes);
   return block.FindHash(hash);
 }
