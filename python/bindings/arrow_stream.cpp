@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/text.h"
 #include "bindings.h"
 #include "codec/json/encoder.h"
+#include "lake/write.h"
 #include "schema/names.h"
 
 namespace streammill::python {
@@ -42,11 +44,14 @@ void find_marks(const arrow::Field& field, Mark mark, std::vector<Mark>& found) 
   }
 }
 
-/// The payload's fields that are JSON text or maps, in the form of streammill._marks.
+/// The payload's fields that are JSON text, maps or of no type, in the form of streammill._marks.
 std::vector<Mark> marks_of(const ArrowStream& self) {
   std::vector<Mark> found;
   for (const auto& field : self.reader->schema()->fields()) {
     if (!is_metadata_column(field->name())) find_marks(*field, {"", field->name()}, found);
+    if (field->type()->id() == arrow::Type::NA) {
+      found.push_back({std::string(lake::untyped_marker), field->name()});
+    }
   }
   return found;
 }
@@ -58,6 +63,23 @@ ArrowStream ArrowStream::of(std::shared_ptr<arrow::Table> table) {
   // That reader would give no batch at all, and pandas cannot work on columns without a chunk.
   return {unwrap(
       arrow::RecordBatchReader::Make({unwrap(arrow::RecordBatch::MakeEmpty(table->schema()))}))};
+}
+
+std::shared_ptr<arrow::Table> take_table(void* stream, Call& call) {
+  const auto usable = [](auto result) {
+    if (result.ok()) return std::move(result).ValueUnsafe();
+    throw Error(ErrorCode::invalid_argument,
+                fmt("cannot take rows from the frame ({}). Nothing was written.",
+                    printable(trim(result.status().message()))));
+  };
+  const auto reader =
+      usable(arrow::ImportRecordBatchReader(static_cast<ArrowArrayStream*>(stream)));
+  arrow::RecordBatchVector batches;
+  while (auto batch = usable(reader->Next())) {
+    batches.push_back(std::move(batch));
+    call.check();
+  }
+  return unwrap(arrow::Table::FromRecordBatches(reader->schema(), batches));
 }
 
 void bind_arrow_stream(nb::module_& module) {

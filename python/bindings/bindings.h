@@ -21,6 +21,13 @@ struct ArrowStream {
   std::shared_ptr<arrow::RecordBatchReader> reader;
 };
 
+/// All the rows of a capsule's stream, which can be taken only once.
+std::shared_ptr<arrow::Table> take_table(void* stream, Call& call);
+
+/// An error begins with `argument`.
+std::optional<TimePoint> to_time(const std::optional<std::string>& text, std::string_view argument,
+                                 TimePoint now);
+
 /// For work done without the GIL: lets Python handle signals meanwhile, so that Ctrl-C raises
 /// KeyboardInterrupt through the engine.
 Call::Options call_options(std::optional<double> timeout_seconds);
@@ -48,6 +55,7 @@ void bind_follow(nb::module_& module, nb::class_<Client>& client);
 void bind_read(nb::module_& module, nb::class_<Client>& client);
 void bind_objects(nb::module_& module);
 void bind_schemas(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_write(nb::class_<Client>& client);
 
 }  // namespace streammill::python

@@ -37,6 +37,7 @@ void bind(nb::module_& module) {
   bind_read(module, client);
   bind_follow(module, client);
   bind_objects(module);
+  bind_tables(module);
   bind_write(client);
   bind_connections(module, client);
 }

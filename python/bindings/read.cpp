@@ -22,15 +22,6 @@ using Timeout = std::optional<double>;
 /// The rows, the warning, and what to commit.
 using Result = std::tuple<ArrowStream, std::string, std::optional<GroupCommit>>;
 
-std::optional<TimePoint> to_time(const Text& text, std::string_view argument, TimePoint now) {
-  if (!text) return std::nullopt;
-  try {
-    return parse_time(*text, now);
-  } catch (const Error& error) {
-    throw Error(error.code(), fmt("{}: {}", argument, error.what()));
-  }
-}
-
 void make_options(ReadOptions* self, const std::string& topic, std::optional<std::int64_t> limit,
                   const std::string& offset, const Text& since, const Text& until,
                   const std::optional<std::vector<std::string>>& partitions,
@@ -106,6 +97,15 @@ ArrowStream groups(Client& client, const std::string& topic, Timeout timeout) {
 }
 
 }  // namespace
+
+std::optional<TimePoint> to_time(const Text& text, std::string_view argument, TimePoint now) {
+  if (!text) return std::nullopt;
+  try {
+    return parse_time(*text, now);
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt("{}: {}", argument, error.what()));
+  }
+}
 
 ProgressCallback progress_callback(nb::handle show) {
   if (show.is_none()) return nullptr;

@@ -1,6 +1,3 @@
-#include <arrow/c/abi.h>
-#include <arrow/c/bridge.h>
-#include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -9,7 +6,6 @@
 #include <exception>
 #include <nlohmann/json.hpp>
 
-#include "base/arrow_status.h"
 #include "base/text.h"
 #include "bindings.h"
 
@@ -37,29 +33,12 @@ nb::object exception_for(const IncompleteWrite& error) {
   return to_exception(error);
 }
 
-/// A stream can be taken only once, and its rows are all checked before any is sent.
-std::shared_ptr<arrow::Table> take_table(ArrowArrayStream* stream, Call& call) {
-  const auto usable = [](auto result) {
-    if (result.ok()) return std::move(result).ValueUnsafe();
-    throw Error(ErrorCode::invalid_argument,
-                fmt("cannot take rows from the frame ({}). Nothing was written.",
-                    printable(trim(result.status().message()))));
-  };
-  const auto reader = usable(arrow::ImportRecordBatchReader(stream));
-  arrow::RecordBatchVector batches;
-  while (auto batch = usable(reader->Next())) {
-    batches.push_back(std::move(batch));
-    call.check();
-  }
-  return unwrap(arrow::Table::FromRecordBatches(reader->schema(), batches));
-}
-
 std::pair<std::string, std::string> write(Client& client, const nb::capsule& rows,
                                           const std::string& topic,
                                           const std::optional<std::string>& key, bool keep_metadata,
                                           const SchemaChoices& schemas,
                                           std::optional<double> timeout, nb::handle show_progress) {
-  auto* stream = static_cast<ArrowArrayStream*>(rows.data("arrow_array_stream"));
+  void* stream = rows.data("arrow_array_stream");
   const WriteOptions options{.topic = topic,
                              .encode = {.key = key, .keep_metadata = keep_metadata},
                              .schemas = schemas,

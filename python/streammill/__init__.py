@@ -18,12 +18,14 @@ from streammill._compat import (
     TableFramesSpec,
     UserPassword,
     concat,
+    write_arrowdelta,
 )
 from streammill._datasets import dataset, source
 from streammill._fields import Field, field
 from streammill._following import Follower
 from streammill._publishers import Publisher, stream_publisher
 from streammill._sources import KafkaSource, Protobuf, StreamSource
+from streammill._tables import Table, TableVersion, TableWrite, sql, table, tables, write_table
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -31,6 +33,8 @@ from streammill.errors import (
     BrokerError,
     BrokerTimeoutError,
     BrokerUnreachableError,
+    CommitConflictError,
+    CommitUnknownError,
     ConfigError,
     GroupInUseError,
     IncompleteReadError,
@@ -41,10 +45,14 @@ from streammill.errors import (
     QueryError,
     RegistryError,
     SchemaError,
+    StorageError,
     StreammillError,
     StreammillWarning,
+    TableError,
+    TableNotFoundError,
     TlsError,
     TopicNotFoundError,
+    UnsupportedTableError,
 )
 from streammill.secrets import Secret
 
@@ -59,6 +67,8 @@ __all__ = [
     "BrokerError",
     "BrokerTimeoutError",
     "BrokerUnreachableError",
+    "CommitConflictError",
+    "CommitUnknownError",
     "ConfigError",
     "ConfluentSchemaRegistry",
     "Field",
@@ -78,16 +88,23 @@ __all__ = [
     "RegistryError",
     "SchemaError",
     "Secret",
+    "StorageError",
     "StreamClient",
     "StreamSource",
     "StreammillError",
     "StreammillWarning",
+    "Table",
+    "TableError",
     "TableFrameSpec",
     "TableFramesSpec",
+    "TableNotFoundError",
+    "TableVersion",
+    "TableWrite",
     "TlsError",
     "TopicCreation",
     "TopicInfo",
     "TopicNotFoundError",
+    "UnsupportedTableError",
     "UserPassword",
     "WriteResult",
     "catalog",
@@ -98,6 +115,11 @@ __all__ = [
     "profiles",
     "secrets",
     "source",
+    "sql",
     "stream",
     "stream_publisher",
+    "table",
+    "tables",
+    "write_arrowdelta",
+    "write_table",
 ]

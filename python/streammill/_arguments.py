@@ -103,7 +103,7 @@ def seconds(value: object) -> float | None:
     return float(value)
 
 
-def _time(name: str, value: object) -> str | None:
+def moment(name: str, value: object) -> str | None:
     if value is None:
         return None
     if isinstance(value, str):
@@ -215,8 +215,8 @@ def read_options(topic: str, limit: int | None, selection: Selection) -> _core.R
         topic=text("topic", topic),
         limit=None if limit is None else integer("limit", limit, "a whole number or None"),
         offset=_offset(selection.get("offset", "latest")),
-        since=_time("since", selection.get("since")),
-        until=_time("until", selection.get("until")),
+        since=moment("since", selection.get("since")),
+        until=moment("until", selection.get("until")),
         partitions=_partitions(selection.get("partitions")),
         columns=names("columns", selection.get("columns")),
         where=optional_text("where", selection.get("where")),

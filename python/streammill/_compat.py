@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 from streammill import _core, profiles
 from streammill._arguments import refuse
 from streammill._sources import StreamSource
+from streammill._tables import write_table
 from streammill.errors import ArgumentError
 from streammill.secrets import Secret
 
@@ -26,6 +27,7 @@ else:  # Annotations are evaluated, and must not cost the import of Polars.
     TableFramesSpec = list[Any]
 
 KafkaStreamSrc = StreamSource
+write_arrowdelta = write_table
 
 _Frame = TypeVar("_Frame", "pl.DataFrame", "pl.LazyFrame")
 _Text: TypeAlias = str | Secret

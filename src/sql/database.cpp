@@ -120,10 +120,28 @@ Database::Database(Budget budget) : state_(std::make_unique<State>()) {
 
 Database::~Database() = default;
 
-void Database::set_table(const std::string& name, Input input, Call& call) {
+std::string Database::source_for(Input input) {
   const std::string function = fmt("streammill_input_{}", ++state_->inputs);
   register_input(state_->converter.get(), function, std::move(input), state_->input_failure);
-  run(fmt("CREATE OR REPLACE VIEW {} AS FROM {}()", identifier(name), function), call);
+  return fmt("FROM {}()", function);
+}
+
+void Database::set_table(const std::string& name, Input input, Call& call) {
+  run(fmt("CREATE OR REPLACE VIEW {} AS {}", identifier(name), source_for(std::move(input))), call);
+}
+
+void Database::add_table(std::span<const std::string> parts, Input input, Call& call) {
+  // A first part is always a catalog, so that `a.x` and `a.b.x` leave no doubt about `a`.
+  std::string place;
+  if (parts.size() > 1) {
+    place = identifier(parts.front());
+    run(fmt("ATTACH IF NOT EXISTS ':memory:' AS {}", place), call);
+    place += "." + identifier(parts.size() > 2 ? parts[1] : "main");
+    run(fmt("CREATE SCHEMA IF NOT EXISTS {}", place), call);
+    place += ".";
+  }
+  run(fmt("CREATE VIEW {}{} AS {}", place, identifier(parts.back()), source_for(std::move(input))),
+      call);
 }
 
 std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& call,

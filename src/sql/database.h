@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ class Database {
 
   /// Makes `input` the table `name`, in place of any earlier one.
   void set_table(const std::string& name, Input input, Call& call);
+  /// Makes `input` the table that a query names by up to three `parts`, which is not yet taken.
+  void add_table(std::span<const std::string> parts, Input input, Call& call);
 
   /// Runs one statement, with `parameters` for its `?`s. Asking for the same statement again
   /// reuses its plan. What an input throws comes out as it is.
@@ -51,6 +54,9 @@ class Database {
                                     const std::vector<std::string>& parameters = {});
 
  private:
+  /// What a view selects.
+  std::string source_for(Input input);
+
   struct State;
   std::unique_ptr<State> state_;
 };

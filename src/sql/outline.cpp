@@ -1,13 +1,11 @@
 #include "sql/outline.h"
 
-#include <arrow/array/array_binary.h>
-#include <arrow/table.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
+#include "sql/parse.h"
 
 namespace streammill::sql {
 namespace {
@@ -22,48 +20,6 @@ bool is_value_keyword(const std::string& word) {
       "current_catalog", "current_date",   "current_role",      "current_schema", "current_time",
       "current_user",    "localtimestamp", "current_timestamp", "localtime",      "session_user"};
   return keywords.contains(word);
-}
-
-std::string text_of(const Json& node, const char* key) {
-  const auto found = node.find(key);
-  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
-/// Where in `shown` the parser stopped, given that it was handed `prefix` first.
-std::string place_of(const Json& reply, std::string_view shown, std::size_t prefix) {
-  const std::string position = text_of(reply, "position");
-  if (position.empty()) return "";
-  const std::size_t at = std::stoul(position) - std::min<std::size_t>(std::stoul(position), prefix);
-  return at < shown.size() ? fmt(" (character {})", at + 1) : "";
-}
-
-Json parse(Database& database, std::string_view prefix, const std::string& text, Call& call) {
-  if (text.find('\0') != std::string::npos || !is_utf8(text)) {
-    refuse("the SQL holds a NUL or is not UTF-8. Check where it came from.");
-  }
-  const auto table = database.run("SELECT json_serialize_sql(?::VARCHAR)::VARCHAR", call,
-                                  {std::string(prefix) + text});
-  std::string serialised(
-      static_cast<const arrow::StringArray&>(*table->column(0)->chunk(0)).Value(0));
-  // DuckDB writes a literal such as 1e999 as JSON does not allow. Only names matter here.
-  for (std::size_t at = 0; (at = serialised.find("\"value\":Infinity", at)) != std::string::npos;) {
-    serialised.replace(at, 16, "\"value\":0");
-  }
-  Json reply = Json::parse(serialised, nullptr, false);
-  if (!reply.is_object()) refuse("DuckDB cannot say what this SQL refers to. Simplify it.");
-  if (text_of(reply, "error_type") == "parser") {
-    refuse(
-        fmt("{} does not parse: {}{}. Text goes in 'single quotes', and a name with dots or "
-            "dashes in \"double quotes\".",
-            prefix.empty() ? "the SQL" : "where", printable(text_of(reply, "error_message")),
-            place_of(reply, text, prefix.size())));
-  }
-  if (reply.value("error", false) || reply.at("statements").size() != 1) {
-    refuse(prefix.empty()
-               ? "the SQL must be exactly one SELECT. A PIVOT must list its values with IN."
-               : "where must be one condition, such as \"amount > 100\".");
-  }
-  return reply;
 }
 
 class Walker {
@@ -163,7 +119,7 @@ Outline outline_condition(Database& database, const std::string& condition, Call
   Outline outline = outline_of(parse(database, "SELECT 1 WHERE (", condition + "\n)", call));
   for (const TableName& table : outline.tables) {
     if (table.defined_in_query) continue;
-    refuse("where is a condition on one message, and cannot read a table. Use sql() for that.");
+    refuse("where is a condition on one row, and cannot read a table. Use sql() for that.");
   }
   return outline;
 }

@@ -33,7 +33,10 @@ struct Table {
   void prepare_columns() {
     for (const auto& field : input.schema->fields()) {
       ArrowSchema schema{};
-      check(arrow::ExportSchema(arrow::Schema({field->RemoveMetadata()}), &schema));
+      // The mark of a UUID is all that DuckDB should see of a field's metadata.
+      const bool may_be_uuid = field->type()->id() == arrow::Type::FIXED_SIZE_BINARY;
+      check(arrow::ExportSchema(arrow::Schema({may_be_uuid ? field : field->RemoveMetadata()}),
+                                &schema));
       duckdb_error_data error =
           duck().schema_from_arrow(connection, &schema, columns.emplace_back().address());
       if (schema.release != nullptr) schema.release(&schema);
@@ -61,7 +64,7 @@ struct Table {
 };
 
 struct Pass {
-  std::vector<std::size_t> columns;
+  std::vector<int> columns;
   Batches batches;
   std::shared_ptr<arrow::RecordBatch> batch;
   std::int64_t at = 0;
@@ -102,7 +105,7 @@ void start_pass(duckdb_init_info info) {
   guarded(info, duck().init_get_extra_info, duck().init_set_error, [info](Table& /*table*/) {
     auto pass = std::make_unique<Pass>();
     for (idx_t i = 0; i < duck().init_get_column_count(info); ++i) {
-      pass->columns.push_back(duck().init_get_column_index(info, i));
+      pass->columns.push_back(static_cast<int>(duck().init_get_column_index(info, i)));
     }
     duck().init_set_init_data(info, pass.release(), destroy<Pass>);
   });
@@ -111,7 +114,8 @@ void start_pass(duckdb_init_info info) {
 void give_rows(duckdb_function_info info, duckdb_data_chunk output) {
   guarded(info, duck().function_get_extra_info, duck().function_set_error, [=](Table& table) {
     Pass& pass = *static_cast<Pass*>(duck().function_get_init_data(info));
-    if (!pass.batches) pass.batches = table.input.open();
+    const Input& input = table.input;
+    if (!pass.batches) pass.batches = input.open ? input.open() : input.open_columns(pass.columns);
     while (!pass.batch || pass.at == pass.batch->num_rows()) {
       pass.batch = pass.batches();
       pass.at = 0;
@@ -119,9 +123,10 @@ void give_rows(duckdb_function_info info, duckdb_data_chunk output) {
     }
     const std::int64_t rows = std::min(vector_size, pass.batch->num_rows() - pass.at);
     std::vector<DataChunk> chunks;
-    for (const std::size_t column : pass.columns) {
-      const DataChunk& chunk = chunks.emplace_back(table.convert(
-          column, pass.batch->column(static_cast<int>(column))->Slice(pass.at, rows)));
+    for (const int column : pass.columns) {
+      const auto values = pass.batch->column(input.open ? column : static_cast<int>(chunks.size()));
+      const DataChunk& chunk = chunks.emplace_back(
+          table.convert(static_cast<std::size_t>(column), values->Slice(pass.at, rows)));
       duck().vector_reference_vector(duck().data_chunk_get_vector(output, chunks.size() - 1),
                                      duck().data_chunk_get_vector(chunk.get(), 0));
     }

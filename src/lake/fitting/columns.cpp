@@ -1,5 +1,6 @@
 #include "lake/fitting/columns.h"
 
+#include <arrow/array/array_binary.h>
 #include <arrow/array/array_dict.h>
 #include <arrow/array/array_nested.h>
 #include <arrow/array/array_run_end.h>
@@ -55,11 +56,10 @@ Column spelled(const Column& column) {
 }
 
 Column uuid_texts(const Column& column) {
-  const auto encoder = JsonEncoder::of_column(*column.field, column.values);
+  const auto& uuids = static_cast<const arrow::FixedSizeBinaryArray&>(*column.values);
   const Column text = texts(column, [&](std::int64_t row, Bytes& out) {
-    const auto bytes = encoder->bytes(row);
-    if (bytes) forms::append_uuid(*bytes, out);
-    return bytes.has_value();
+    if (uuids.IsValid(row)) forms::append_uuid(uuids.GetView(row), out);
+    return uuids.IsValid(row);
   });
   return {marked(text.field, uuid_text_marker), text.values};
 }
@@ -106,8 +106,8 @@ Column valid_json(const Column& column) {
 Column plain_extension(const Column& column) {
   const auto& array = static_cast<const arrow::ExtensionArray&>(*column.values);
   const std::string name = array.extension_type()->extension_name();
-  if (name == "arrow.uuid") return uuid_texts(column);
   auto storage = array.storage();
+  if (name == "arrow.uuid") return uuid_texts({column.field, storage});
   if (name == "arrow.bool8") storage = unwrap(arrow::compute::Cast(*storage, arrow::boolean()));
   const FieldPointer field = column.field->WithType(storage->type());
   return plain({name == "arrow.json" ? marked(field, json_text_marker) : field, storage});

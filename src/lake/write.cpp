@@ -1,0 +1,161 @@
+#include "lake/write.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "lake/commit.h"
+#include "lake/file_writer.h"
+#include "lake/fitting/frame.h"
+#include "lake/fitting/members.h"
+#include "lake/maintenance.h"
+#include "lake/retype.h"
+
+namespace streammill::lake {
+namespace {
+
+[[noreturn]] void refuse(const std::string& message) {
+  throw Error(ErrorCode::invalid_argument, message + " Nothing was written.");
+}
+
+void require_unkeyed(const Table& table) {
+  const std::string cdc = table.metadata().property(property::cdc);
+  if (cdc.empty() || cdc == "append") return;
+  refuse(
+      fmt("the table {} has one row for each key, which its pipeline keeps in step with a topic "
+          "(cdc is {}). Send the rows to that topic, or write to another table.",
+          in_quotes(table.name().text()), in_quotes(cdc)));
+}
+
+void require_partitioning(const Table& table, const std::vector<std::string>& wanted) {
+  const Schema& schema = table.metadata().schema();
+  const auto terms = table.metadata().spec(table.metadata().default_spec_id).terms(schema);
+  if (PartitionSpec::parse(wanted, schema).terms(schema) == terms) return;
+  refuse(
+      fmt("the table {} is {}, which cannot change. Leave out partition_by, or write to a new "
+          "table.",
+          in_quotes(table.name().text()),
+          terms.empty() ? "not partitioned" : "partitioned by " + printable(join(terms, ", "))));
+}
+
+/// Those that differ from the `current` ones.
+Properties properties_for(const TableWrite& options, const Schema& schema,
+                          const Properties& current) {
+  Properties wanted;
+  if (!options.max_age && !options.event_time) return wanted;
+  const auto kept = current.find(property::event_time);
+  const std::string time = options.event_time.value_or(
+      kept != current.end() ? kept->second : std::string(meta::timestamp));
+  if (kept != current.end() && kept->second != time) {
+    refuse(fmt("the table's event time is {}. Leave out event_time.", in_quotes(kept->second)));
+  }
+  const FieldPointer column = schema.columns->GetFieldByName(time);
+  const auto type = column ? column->type()->id() : arrow::Type::NA;
+  if (type != arrow::Type::TIMESTAMP && type != arrow::Type::DATE32) {
+    refuse(
+        fmt("the table has no column {} of timestamps or dates to tell a row's age by. Name one "
+            "with event_time.",
+            in_quotes(time)));
+  }
+  if (options.event_time) wanted.emplace(property::event_time, time);
+  if (options.max_age) {
+    if (options.max_age->count() <= 0) refuse("max_age must be more than 0.");
+    wanted.emplace(property::max_age_ms, std::to_string(options.max_age->count()));
+  }
+  std::erase_if(wanted, [&](const auto& each) { return std::ranges::count(current, each) > 0; });
+  return wanted;
+}
+
+std::vector<std::string> untyped_warning(const arrow::Schema& frame, const Schema& schema) {
+  const fitting::Members members(schema.columns->fields());
+  std::vector<std::string> names;
+  for (const FieldPointer& field : frame.fields()) {
+    if (!members.find(*field)) names.push_back(in_quotes(field->name()));
+  }
+  if (names.empty()) return {};
+  return {fmt("The table got no column for {}, as nulls alone show no type.", join(names, ", "))};
+}
+
+/// Throws commit_conflict if the table's schema has changed, even by its own widening.
+TableWritten attempt(Table& table, RowBatches given, const TableWrite& options, Call& call) {
+  table.require_writable();
+  require_unkeyed(table);
+  if (options.partition_by) require_partitioning(table, *options.partition_by);
+  const MetadataPointer base = table.shared_metadata();
+  const Schema& current = base->schema();
+  const auto rows =
+      fitting::named_for(current, given, !options.overwrite && !base->snapshots.empty());
+  const Metadata start = options.overwrite ? fitting::emptied_for(*base, rows) : *base;
+  const Evolution evolution = evolve(start, rows);
+  Schema schema = evolution.schema.value_or(start.schema());
+  if (options.overwrite) schema = fitting::ordered_like(schema, *rows.front()->schema());
+  const Properties properties = properties_for(options, schema, base->properties);
+  const auto fitted = fitting::fit_all(rows, schema);
+
+  Commit change{.base_schema_id = current.id, .removes_all = options.overwrite};
+  if (schema.columns->fields() != current.columns->fields()) {
+    schema.id = base->next_schema_id();
+    change.schema = schema;
+  }
+  TableWritten written{.rows = fitted->num_rows()};
+  if (written.rows == 0 && !change.schema && properties.empty() &&
+      (!options.overwrite || base->head() == nullptr)) {
+    return written;
+  }
+  if (written.rows > 0) {
+    written.warnings = untyped_warning(*rows.front()->schema(), schema);
+    change.added = write_rows(table, schema, *fitted, call);
+  }
+  change.prepare = [&](const Table& latest, Update& update) {
+    require_unkeyed(latest);
+    update.set_properties.insert(properties.begin(), properties.end());
+  };
+  const SnapshotId id = commit(table, change, call);
+  if (const Snapshot* snapshot = table.metadata().snapshot(id))
+    written.version = snapshot->sequence;
+  return written;
+}
+
+/// Nothing for a frame with neither rows nor columns.
+std::optional<Table> create_for(const Lake& lake, const TableName& name, RowBatches rows,
+                                const TableWrite& options, Call& call) {
+  Definition definition{.schema = schema_for(rows)};
+  fitting::fit_all(rows, definition.schema);
+  if (definition.schema.columns->num_fields() == 0) {
+    if (rows.front()->num_rows() == 0) return std::nullopt;
+    refuse("no column of the frame shows a type, as all hold only nulls. Cast one.");
+  }
+  if (options.partition_by) {
+    definition.spec = PartitionSpec::parse(*options.partition_by, definition.schema);
+  }
+  definition.properties = properties_for(options, definition.schema, {});
+  return Table::create(lake, name, definition, call);
+}
+
+}  // namespace
+
+TableWritten write_table(const Lake& lake, const TableName& name, const arrow::Table& frame,
+                         const TableWrite& options, Call& call) {
+  constexpr int most_attempts = 10;
+  const arrow::RecordBatchVector rows = fitting::batches_of(frame);
+  std::optional<Table> table = Table::find(lake, name, call);
+  if (!table) table = create_for(lake, name, rows, options, call);
+  if (!table) return {.warnings = {"The frame has no columns of any type, so no table was made."}};
+
+  TableWritten written;
+  for (int attempts = 1;; ++attempts) {
+    try {
+      written = attempt(*table, rows, options, call);
+      break;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::commit_conflict || attempts == most_attempts) throw;
+      table->refresh(call);
+    }
+  }
+  return written;
+}
+
+}  // namespace streammill::lake
