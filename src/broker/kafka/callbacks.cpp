@@ -36,7 +36,13 @@ const Trouble& Callbacks::trouble() {
 }
 
 void Callbacks::forget_trouble() {
-  trouble_ = {};
+  const auto now = std::chrono::steady_clock::now();
+  std::shared_ptr<const Trouble> unrepeated = std::move(trouble_.unrepeated);
+  if (trouble_.diagnosis.step == ConnectionStep::advertised_addresses) {
+    unrepeated = std::make_shared<Trouble>(trouble_);
+    repeats_at_ = now + std::chrono::seconds(30);
+  }
+  trouble_ = {.unrepeated = now < repeats_at_ ? unrepeated : nullptr};
   ever_answered_ = true;
   const std::scoped_lock lock(hang_up_mutex_);
   hang_up_.clear();

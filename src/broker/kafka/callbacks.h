@@ -3,6 +3,8 @@
 #include <librdkafka/rdkafka.h>
 
 #include <atomic>
+#include <chrono>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -19,6 +21,9 @@ struct Trouble {
   std::string detail;
   Diagnosis diagnosis;
   bool all_brokers_down = false;
+  /// An advertised broker's failure from before the last answer, which another server may have
+  /// given. librdkafka does not repeat itself for thirty seconds, so it explains a silence.
+  std::shared_ptr<const Trouble> unrepeated;
 };
 
 /// Answers one librdkafka client's callbacks, and must outlive it. Apart from those, it is used by
@@ -31,6 +36,7 @@ class Callbacks {
 
   void install(rd_kafka_conf_t* conf);
 
+  void note(rd_kafka_resp_err_t code, std::string reason);
   const Trouble& trouble();
   /// A broker has answered.
   void forget_trouble();
@@ -45,11 +51,11 @@ class Callbacks {
   static int on_connect(int socket, const sockaddr* address, int size, const char* id,
                         void* opaque);
   bool accept_certificate(int x509_error);
-  void note(rd_kafka_resp_err_t code, std::string reason);
 
   KafkaAccess access_;
   Trouble trouble_;
   bool ever_answered_ = false;
+  std::chrono::steady_clock::time_point repeats_at_;
 
   // Written by librdkafka's threads.
   std::atomic<bool> stopped_ = false;

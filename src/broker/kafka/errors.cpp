@@ -42,6 +42,9 @@ bool is_transient(rd_kafka_resp_err_t code) {
 
 ConnectionFailure connection_error(const std::string& address, const Trouble& trouble,
                                    Duration waited) {
+  if (trouble.detail.empty() && trouble.unrepeated) {
+    return connection_error(address, *trouble.unrepeated, waited);
+  }
   const Diagnosis& diagnosis = trouble.diagnosis;
   const std::string detail = trouble.detail.empty()
                                  ? fmt("no answer in {}", format_duration(waited))
