@@ -60,10 +60,11 @@ Bookmark Bookmark::parse(std::string_view text) {
 }
 
 Follower::Follower(Broker& broker, ReaderOptions options, const std::optional<Bookmark>& start,
-                   Call& call)
+                   Call& call, Finish finish)
     : broker_(&broker),
       options_(std::move(options)),
-      bookmark_(start.value_or(Bookmark{.topic = options_.topic})) {
+      bookmark_(start.value_or(Bookmark{.topic = options_.topic})),
+      finish_(std::move(finish)) {
   if (bookmark_.topic != options_.topic) {
     throw Error(ErrorCode::invalid_argument,
                 fmt("that position is in {}, not {}. Keep one for each topic.",
@@ -83,6 +84,8 @@ void Follower::connect(bool from_end, Call& call) try {
     check_bookmark(call);
   }
   bookmark_.identity = reader_->topic_identity();
+  fix_finish();
+  behind_.clear();
   waiting_ = {ids.begin(), ids.end()};
   reading_.clear();
   start_those_ready();
@@ -92,9 +95,26 @@ void Follower::connect(bool from_end, Call& call) try {
   throw;
 }
 
+void Follower::fix_finish() {
+  const auto* given = std::get_if<Bookmark>(&finish_);
+  if (std::holds_alternative<Never>(finish_)) return;
+  if (given != nullptr && given->may_be_in(bookmark_.identity)) return;
+  Bookmark ends{.topic = options_.topic, .identity = bookmark_.identity};
+  for (const PartitionId id : reader_->partitions()) ends.positions[id] = reader_->end_of(id);
+  finish_ = std::move(ends);
+}
+
+std::optional<std::int64_t> Follower::behind() const {
+  std::int64_t total = 0;
+  for (const auto& [id, messages] : behind_) {
+    if (!messages) return std::nullopt;
+    total += *messages;
+  }
+  return total;
+}
+
 void Follower::check_bookmark(Call& call) {
-  const std::string identity = reader_->topic_identity();
-  if (!bookmark_.identity.empty() && !identity.empty() && bookmark_.identity != identity) {
+  if (!bookmark_.may_be_in(reader_->topic_identity())) {
     gaps_.push_back({State::lost, fmt("{} was deleted and made again, so following it went on from "
                                       "the new topic's earliest message.",
                                       in_quotes(options_.topic))});
@@ -108,9 +128,11 @@ void Follower::check_bookmark(Call& call) {
                                     : reader_->continuity_of_removed(id, position);
     if (!exists || found.state == State::lost) bookmark_.positions.erase(id);
     if (found.state == State::intact) continue;
-    gaps_.push_back({found.state, fmt("Messages {} missed on resuming {}[{}] at {}.",
-                                      found.state == State::lost ? "were" : "may have been",
-                                      options_.topic, id, found.detail)});
+    gaps_.push_back({found.state,
+                     fmt("Messages {} missed on resuming {}[{}] at {}.",
+                         found.state == State::lost ? "were" : "may have been", options_.topic, id,
+                         found.detail),
+                     id, found.detail});
   }
 }
 
@@ -120,23 +142,36 @@ void Follower::start_those_ready() {
   };
   for (const PartitionId id : std::set(waiting_)) {
     if (std::ranges::any_of(reader_->parents_of(id), unfinished)) continue;
-    Range range{.partition = id, .to = Never{}};
-    if (bookmark_.positions.contains(id)) range.from = bookmark_.positions.at(id);
-    bookmark_.positions[id] = reader_->assign(range).position;
+    start(id);
     waiting_.erase(id);
-    reading_.insert(id);
   }
+}
+
+void Follower::start(PartitionId id) {
+  Range range{.partition = id, .to = Never{}};
+  const auto from = bookmark_.positions.find(id);
+  const bool resumes = from != bookmark_.positions.end();
+  if (resumes) range.from = from->second;
+  if (const auto* finish = std::get_if<Bookmark>(&finish_)) {
+    const auto to = finish->positions.find(id);
+    if (to == finish->positions.end() || (resumes && from->second >= to->second)) return;
+    range.to = to->second;
+  }
+  RangeStart found = reader_->assign(range);
+  bookmark_.positions[id] = std::move(found.position);
+  behind_[id] = found.expected_messages;
+  reading_.insert(id);
 }
 
 std::vector<Delivery> Follower::poll_reader(Call& call) {
   if (!reader_) connect(false, call);
-  if (options_.partitions.empty() && Clock::now() >= next_listing_) {
+  if (takes_new_partitions() && Clock::now() >= next_listing_) {
     next_listing_ = Clock::now() + (reading_.empty() ? std::chrono::seconds(1) : listing_interval);
     if (broker_->partitions(options_.topic, call) != reader_->partitions()) connect(false, call);
   }
   start_those_ready();
   if (!reading_.empty()) return reader_->poll(call);
-  pause(Call::wait_slice, call);
+  if (!ended()) pause(Call::wait_slice, call);
   return {};
 }
 
@@ -156,6 +191,7 @@ std::vector<Delivery> Follower::poll(Call& call) {
   }
   for (const Delivery& delivery : deliveries) {
     bookmark_.positions[delivery.partition] = delivery.next;
+    behind_[delivery.partition] = delivery.done ? 0 : delivery.behind;
     if (!delivery.done) continue;
     reading_.erase(delivery.partition);
     next_listing_ = {};  // It has children.

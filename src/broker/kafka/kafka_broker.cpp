@@ -11,6 +11,7 @@
 #include "broker/kafka/kafka_writer.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/offsets.h"
+#include "broker/kafka/retention.h"
 
 namespace streammill {
 namespace kafka {
@@ -63,6 +64,10 @@ class KafkaBroker final : public Broker {
 
   std::vector<PartitionId> partitions(const std::string& topic, Call& call) override {
     return describe_topic(*readers_.acquire(), topic, call).partition_ids();
+  }
+
+  Retention retention(const std::string& topic, Call& call) override {
+    return {.tombstones = tombstone_retention(*readers_.acquire(), topic, call)};
   }
 
   std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {

@@ -183,7 +183,8 @@ class KafkaReader final : public Reader {
            .batch = partition->batch.take(),
            .next = to_position(partition->next),
            .done = done,
-           .times_rise = partition->stamped_by == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME});
+           .times_rise = partition->stamped_by == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME,
+           .behind = behind(*partition)});
       // A thousand finished partitions must not each keep a block.
       if (done) partition->batch.release_block();
     }
@@ -213,6 +214,18 @@ class KafkaReader final : public Reader {
     if (!guess || ids_ != last.partitions) guess.emplace(*connection_, name_, ids_);
     last = {.topic = name_, .partitions = ids_};
     return guess->await(call);
+  }
+
+  [[nodiscard]] std::int64_t behind(const Partition& partition) const {
+    std::int64_t end = partition.end;
+    if (end == never) {
+      // As the last fetch had them, or negative.
+      std::int64_t first = 0;
+      end = partition.next;
+      rd_kafka_get_watermark_offsets(connection_->handle(), name_.c_str(), partition.id, &first,
+                                     &end);
+    }
+    return std::max<std::int64_t>(end - partition.next, 0);
   }
 
   /// A quiet topic and a broker that has gone sound alike, so a follower asks now and then.

@@ -51,6 +51,13 @@ class NatsBroker final : public Broker {
     return {0};
   }
 
+  /// Refuses a subject that no stream stores, which nobody can come back to.
+  Retention retention(const std::string& topic, Call& call) override {
+    Session session(pool_);
+    require_topic(session, topic, call);
+    return {};
+  }
+
   std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {
     if (std::optional<StoredTopic> topic = look_up(options, call)) {
       return open_stream_reader(pool_, std::move(*topic), options);

@@ -133,7 +133,10 @@ std::optional<Stamp> parse_stamp(std::string_view reply) {
   const auto in_consumer = whole_number(tokens[count - 3]);
   const auto time = whole_number(tokens[count - 2]);
   if (!in_stream || !in_consumer || !time) return std::nullopt;
-  return Stamp{.stream_sequence = *in_stream, .consumer_sequence = *in_consumer, .time_ns = *time};
+  return Stamp{.stream_sequence = *in_stream,
+               .consumer_sequence = *in_consumer,
+               .time_ns = *time,
+               .pending = whole_number(tokens[count - 1]).value_or(0)};
 }
 
 std::optional<std::int64_t> whole_number(std::string_view text) {

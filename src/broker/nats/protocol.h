@@ -49,6 +49,8 @@ struct Stamp {
   std::int64_t stream_sequence = 0;
   std::int64_t consumer_sequence = 0;
   std::int64_t time_ns = 0;
+  /// The messages that the consumer has yet to give.
+  std::int64_t pending = 0;
 };
 
 std::optional<Stamp> parse_stamp(std::string_view reply);

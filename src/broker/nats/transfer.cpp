@@ -92,6 +92,7 @@ void Transfer::take(const Pulls::Pulled& pulled) {
                  .key = message.subject,
                  .value = message.body,
                  .headers = headers_});
+  pending_ = stamp.pending;
   ++batched_;
   ++next_;
 }
@@ -184,7 +185,8 @@ Delivery Transfer::settle(Call& call) {
   return {.batch = std::move(batch),
           .next = to_position(next_),
           .done = next_ >= bounds_.to,
-          .times_rise = true};
+          .times_rise = true,
+          .behind = std::clamp<std::int64_t>(bounds_.to - next_, 0, pending_)};
 }
 
 }  // namespace streammill::nats

@@ -62,6 +62,7 @@ class Transfer {
   std::int64_t batch_size_ = 1024;
   BatchBuilder batch_;
   std::size_t batched_ = 0;
+  std::int64_t pending_ = 0;
   std::vector<Jump> jumps_;
   std::vector<Header> headers_;
   /// The consumer is new, and so may be one of a new stream of the same name.

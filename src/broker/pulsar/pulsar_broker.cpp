@@ -80,6 +80,10 @@ class PulsarBroker final : public Broker {
     return find_topic(*sessions_.acquire(), topic, call).ids();
   }
 
+  Retention retention(const std::string& /*topic*/, Call& /*call*/) override {
+    return {.needs_group = true};
+  }
+
   std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {
     return pulsar::open_reader(sessions_.acquire(), admin_, options, call);
   }
