@@ -12,6 +12,8 @@ Command follow_command();
 Command sql_command();
 Command groups_command();
 Command write_command();
+Command land_command();
+Command rejects_command();
 Command topics_command();
 Command describe_command();
 Command create_topic_command();

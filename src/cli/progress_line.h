@@ -15,7 +15,11 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ProgressLine(ProgressLine&&) = delete;
   ProgressLine& operator=(ProgressLine&&) = delete;
-  ~ProgressLine();
+  ~ProgressLine() { clear(); }
+
+  /// Only for a terminal.
+  void draw(const std::string& text);
+  void clear();
 
   /// Empty unless standard error is a terminal. Must not outlive this object.
   ProgressCallback callback();

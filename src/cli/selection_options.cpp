@@ -9,24 +9,44 @@
 namespace streammill::cli {
 namespace {
 
-/// The option's value as `parse` reads it, with the option's name on any error.
-template <class Parse>
-auto parsed(const Invocation& invocation, std::string_view name, const Parse& parse)
-    -> std::optional<decltype(parse(""))> {
-  if (!invocation.offers(name) || !invocation.has(name)) return std::nullopt;
-  try {
-    return parse(invocation.argument(name));
-  } catch (const Error& error) {
-    throw Error(error.code(), fmt("{}: {}", name, error.what()));
-  }
-}
-
 std::optional<std::vector<PartitionId>> partitions_from(const Invocation& invocation) {
   if (!invocation.has("--partitions")) return std::nullopt;
   return parse_partitions(invocation.items("--partitions"));
 }
 
 }  // namespace
+
+std::optional<TimePoint> time_from(const Invocation& invocation, std::string_view name) {
+  static const TimePoint now = wall_clock_now();
+  return parsed(invocation, name, [](std::string_view text) { return parse_time(text, now); });
+}
+
+std::vector<Option> with_format_options(std::vector<Option> options) {
+  options.insert(options.end(),
+                 {{.name = "--format",
+                   .value = "FORMAT",
+                   .help = "Of values: auto, json, avro, protobuf, text or bytes"},
+                  {.name = "--key-format", .value = "FORMAT", .help = "The same for keys"}});
+  return with_schema_options(std::move(options));
+}
+
+std::vector<Option> with_decode_options(std::vector<Option> options) {
+  options.push_back({.name = "--columns",
+                     .value = "A,B",
+                     .help = "Only these fields of the payload",
+                     .repeatable = true});
+  return with_format_options(std::move(options));
+}
+
+DecodeOptions decode_options_from(const Invocation& invocation) {
+  const auto format = [&invocation](std::string_view name) {
+    return parse_format(invocation.value(name).value_or("auto"), name);
+  };
+  DecodeOptions options{.format = format("--format"), .key_format = format("--key-format")};
+  if (invocation.has("--columns")) options.columns = invocation.items("--columns");
+  options.set_schemas(schema_from(invocation, Role::value), schema_from(invocation, Role::key));
+  return options;
+}
 
 Option limit_option() {
   return {.name = "--limit",
@@ -50,18 +70,10 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
         .value = "0,1",
         .help = "Only these partitions",
         .repeatable = true},
-       {.name = "--columns",
-        .value = "A,B",
-        .help = "Only these fields of the payload",
-        .repeatable = true},
        {.name = "--where",
         .value = "SQL",
-        .help = "Only the messages that meet a condition, as in \"amount > 100\""},
-       {.name = "--format",
-        .value = "FORMAT",
-        .help = "Of values: auto, json, avro, protobuf, text or bytes"},
-       {.name = "--key-format", .value = "FORMAT", .help = "The same for keys"}});
-  options = with_schema_options(std::move(options));
+        .help = "Only the messages that meet a condition, as in \"amount > 100\""}});
+  options = with_decode_options(std::move(options));
   options.insert(options.end(),
                  {{.name = "--max-memory",
                    .value = "SIZE",
@@ -78,25 +90,15 @@ std::optional<std::int64_t> limit_from(const Invocation& invocation) {
 }
 
 ReadOptions read_options_from(const Invocation& invocation) {
-  const auto time = [now = wall_clock_now()](std::string_view text) {
-    return parse_time(text, now);
-  };
-  const auto format = [&invocation](std::string_view name) {
-    return parse_format(invocation.value(name).value_or("auto"), name);
-  };
-  ReadOptions options{
+  return {
       .selection = {.offset = StartOffset::parse(invocation.value("--offset").value_or("latest")),
-                    .since = parsed(invocation, "--since", time),
-                    .until = parsed(invocation, "--until", time),
+                    .since = time_from(invocation, "--since"),
+                    .until = time_from(invocation, "--until"),
                     .partitions = partitions_from(invocation),
                     .where =
                         invocation.offers("--where") ? invocation.value("--where") : std::nullopt},
-      .decode = {.format = format("--format"), .key_format = format("--key-format")},
+      .decode = decode_options_from(invocation),
       .max_memory_bytes = parsed(invocation, "--max-memory", parse_bytes)};
-  if (invocation.has("--columns")) options.decode.columns = invocation.items("--columns");
-  options.decode.set_schemas(schema_from(invocation, Role::value),
-                             schema_from(invocation, Role::key));
-  return options;
 }
 
 }  // namespace streammill::cli

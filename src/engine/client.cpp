@@ -4,7 +4,9 @@
 
 #include "engine/connect.h"
 #include "engine/lag_table.h"
+#include "engine/lake_access.h"
 #include "engine/registry_access.h"
+#include "land/run.h"
 #include "read/follow.h"
 #include "read/query.h"
 
@@ -68,6 +70,12 @@ std::shared_ptr<arrow::Table> Client::groups(const std::string& topic, Call& cal
 WriteResult Client::write(const arrow::Table& table, const WriteOptions& options, Call& call) {
   const auto open_writer = [&] { return topic_maker_.open_writer(options.topic, call); };
   return streammill::write(table, options, registry_.get(), open_writer, call);
+}
+
+land::Status Client::land(land::PipelineSpec spec, const land::Controls& controls, Call& call) {
+  topic_maker_.await_bootstrap(spec.topic, call);
+  spec.decode.registry = registry_;
+  return land::run(*broker_, open_lake(), std::move(spec), controls, call);
 }
 
 std::optional<CreatedTopic> Client::create_topic(const TopicRequest& request, Call& call) {

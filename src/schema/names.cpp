@@ -5,14 +5,15 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "schema/landed_names.h"
 
 namespace streammill {
 namespace {
 
-constexpr std::array metadata_columns{meta::topic,     meta::partition,   meta::offset,
-                                      meta::timestamp, meta::key,         meta::headers,
-                                      meta::value,     meta::error,       meta::tombstone,
-                                      meta::key_bytes, meta::value_bytes, meta::headers_bytes};
+constexpr std::array metadata_columns{
+    meta::topic,       meta::partition,     meta::offset,  meta::timestamp,      meta::key,
+    meta::headers,     meta::value,         meta::error,   meta::tombstone,      meta::key_bytes,
+    meta::value_bytes, meta::headers_bytes, meta::rescued, meta::source_position};
 
 }  // namespace
 

@@ -1,0 +1,216 @@
+#include "land/pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace streammill::land {
+namespace {
+
+/// Between the chores of a pipeline that has nothing to land, and after one of them has failed.
+constexpr Duration idle_interval = std::chrono::minutes(1);
+constexpr int maintenance_steps = 2;
+
+/// Sets a flag for as long as it lives.
+class Raised {
+ public:
+  explicit Raised(bool& flag) : flag_(&flag) { flag = true; }
+  Raised(const Raised&) = delete;
+  Raised& operator=(const Raised&) = delete;
+  Raised(Raised&&) = delete;
+  Raised& operator=(Raised&&) = delete;
+  ~Raised() { *flag_ = false; }
+
+ private:
+  bool* flag_;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(Broker& broker, const lake::Lake& lake, const lake::Lake& real,
+                   const PipelineSpec& spec, Meter& meter)
+    : broker_(&broker),
+      spec_(&spec),
+      meter_(&meter),
+      clock_(lake.clock),
+      outputs_(lake, real, spec, meter),
+      finish_(spec.until_end || spec.rebuilds ? Finish(End{}) : Finish(Never{})) {}
+
+bool Pipeline::step(Call& call) {
+  call.check();
+  if (!feed_) {
+    if (meter_->must_finish()) return false;
+    begin(call);
+  } else if (const Batch* batch = stage_->due(clock_->now())) {
+    commit(*batch, call);
+  } else if (meter_->must_finish() || is_broken_ || feed_->follower().ended()) {
+    return drain(call);
+  } else {
+    fetch(call);
+  }
+  return true;
+}
+
+void Pipeline::begin(Call& call) {
+  const Raised fetching(is_fetching_);
+  const Outputs::Plan plan = outputs_.plan(call);
+  if (!group_) {
+    retention_ = broker_->retention(spec_->topic, call);
+    group_.emplace(*broker_, *spec_, retention_);
+  }
+  const lake::Metadata* table = outputs_.first_table();
+  Feed feed(*broker_, *spec_,
+            {.checkpoint = plan.from,
+             .finish = plan.to ? Finish(*plan.to) : finish_,
+             .retention = retention_,
+             .held = table != nullptr ? group_->held(*table, call) : Positions(),
+             .now = clock_->now()},
+            call);
+  const Follower& follower = feed.follower();
+  if (!plan.to) {
+    finish_ = follower.finish();
+    group_->reached(follower.bookmark().positions);
+    meter_->warn(group_->move(clock_->now(), false, call));
+  }
+  meter_->warn(follower.warning());
+  for (const std::string& gap : feed.skipped()) meter_->warn(gap);
+  meter_->status().gaps += std::ssize(feed.skipped());
+
+  outputs_.begin_at(follower.bookmark());
+  catching_up_to_ = plan.to;
+  is_broken_ = false;
+  last_landed_ = plan.from.empty() ? clock_->now() : plan.from.time;
+  last_refreshed_ = clock_->now();
+  stage_.emplace(spec_->rollover, follower.bookmark());
+  feed_.emplace(std::move(feed));
+  // The start is kept at once, or a restart would reckon "since" from a later time.
+  if (plan.from.empty() && spec_->since && !spec_->until_end) stage_->cut(clock_->now());
+}
+
+void Pipeline::fetch(Call& call) {
+  std::optional<std::vector<Delivery>> deliveries;
+  try {
+    const Raised fetching(is_fetching_);
+    deliveries = feed_->poll(call);
+  } catch (const Error&) {
+    // Tombstones may go during a long outage, which only a new feed checks.
+    is_broken_ = retention_.tombstones && clock_->now() - last_landed_ > *retention_.tombstones;
+    throw;
+  }
+  if (!deliveries) {
+    is_broken_ = true;
+    return;
+  }
+  const std::int64_t before = stage_->messages();
+  stage_->add(*deliveries, feed_->follower(), clock_->now());
+  const std::int64_t staged = stage_->messages();
+  meter_->count_fetched(staged - before);
+  show_lag();
+  if (staged > 0) return;
+  cut_if_stale();
+  meter_->warn(group_->move(clock_->now(), false, call));
+  maintain(1, call);
+}
+
+/// Positions move without messages, and a keyed table must show that it has not been away.
+void Pipeline::cut_if_stale() {
+  const Duration idle = clock_->now() - last_landed_;
+  if (idle < std::max(idle_interval, spec_->rollover.age) && !feed_->follower().ended()) return;
+  const bool must_show_presence =
+      spec_->is_keyed() && retention_.tombstones && idle > *retention_.tombstones / 4;
+  if (must_show_presence || !outputs_.are_at(stage_->end())) stage_->cut(clock_->now());
+}
+
+bool Pipeline::drain(Call& call) {
+  const bool ended = !is_broken_ && feed_->follower().ended();
+  Bookmark end = stage_->end();
+  if (ended && catching_up_to_ && end.may_be_in(catching_up_to_->identity)) {
+    // Partitions that are gone must not keep these tables behind for ever.
+    for (const auto& [id, position] : catching_up_to_->positions) {
+      end.positions[id] = std::max(end.positions[id], position);
+    }
+  }
+  if (ended && stage_->messages() == 0) cut_if_stale();
+  if (stage_->due(clock_->now()) == nullptr && (stage_->messages() > 0 || !outputs_.are_at(end))) {
+    stage_->cut(clock_->now());
+  }
+  if (Batch* batch = stage_->due(clock_->now())) {
+    batch->end = std::move(end);
+    commit(*batch, call);
+    if (!feed_) return true;
+  }
+  if (!meter_->must_finish() && (is_broken_ || catching_up_to_)) {
+    restart();
+    return true;
+  }
+  is_complete_ = ended && !catching_up_to_;
+  finish(call);
+  return false;
+}
+
+void Pipeline::commit(const Batch& batch, Call& call) {
+  try {
+    outputs_.land(batch, call);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::commit_conflict) throw;
+    meter_->warn(
+        fmt("A batch was dropped, and is read again from the table's checkpoint: {}", error.what()),
+        "fenced");
+    restart();
+    return;
+  }
+  stage_->pop();
+  last_landed_ = last_refreshed_ = clock_->now();
+  show_lag();
+  if (!catching_up_to_) group_->reached(outputs_.reached().bookmark.positions);
+  if (meter_->must_finish()) return;
+  meter_->warn(group_->move(clock_->now(), false, call));
+  maintain(maintenance_steps, call);
+}
+
+void Pipeline::maintain(int steps, Call& call) {
+  const TimePoint now = clock_->now();
+  if (maintenance_failed_ && abs(now - *maintenance_failed_) < idle_interval) return;
+  try {
+    if (abs(now - last_refreshed_) >= idle_interval) {
+      last_refreshed_ = now;
+      outputs_.refresh(call);
+    }
+    // A second step is taken only while it does not hold up the next batch.
+    while (steps-- > 0 && outputs_.maintain(call) &&
+           clock_->now() - now < spec_->rollover.age / 4) {
+    }
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
+    maintenance_failed_ = now;
+    meter_->warn(fmt("Maintenance is put off: {}", error.what()), "maintenance");
+  }
+}
+
+void Pipeline::finish(Call& call) {
+  meter_->warn(group_->move(clock_->now(), true, call));
+  restart();
+  if (!is_complete_) return;
+  try {
+    outputs_.finish_maintenance(call);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
+    meter_->warn(fmt("Everything landed, but maintenance is put off: {}", error.what()));
+  }
+}
+
+void Pipeline::restart() {
+  stage_.reset();
+  feed_.reset();
+}
+
+void Pipeline::show_lag() {
+  Status& status = meter_->status();
+  const TimePoint now = clock_->now();
+  status.lag = std::max(now - stage_->oldest().value_or(now), Duration::zero());
+  status.lag_messages = feed_->follower().behind();
+  if (status.lag_messages) *status.lag_messages += stage_->messages();
+}
+
+}  // namespace streammill::land
