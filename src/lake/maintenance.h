@@ -27,6 +27,9 @@ class Maintenance {
 
  private:
   struct State;
+
+  State& state_for(const Table& table);
+
   std::unique_ptr<State> state_;
 };
 

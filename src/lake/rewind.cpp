@@ -1,0 +1,97 @@
+#include "lake/rewind.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "lake/commit.h"
+#include "lake/retry.h"
+#include "lake/schema_change.h"
+
+namespace streammill::lake {
+namespace {
+
+constexpr int attempts = 5;
+
+Properties checkpoints_in(Properties properties) {
+  std::erase_if(properties, [](const auto& entry) {
+    return !entry.first.starts_with(property::checkpoint_prefix);
+  });
+  return properties;
+}
+
+bool is_ours(const Snapshot& snapshot) {
+  const auto engine = snapshot.summary.find("engine-name");
+  return engine != snapshot.summary.end() && engine->second == "streammill";
+}
+
+/// Another engine lands no messages, so its snapshot is as far along as its parent.
+Properties checkpoints_at(const Table& table, const Snapshot& version) {
+  const Metadata& metadata = table.metadata();
+  std::set<SnapshotId> seen;
+  for (const Snapshot* next = &version; next && seen.insert(next->id).second;
+       next = metadata.snapshot(*next->parent)) {
+    if (is_ours(*next)) return checkpoints_in(next->summary);
+    // Some engines forget the parent of a snapshot when they expire it.
+    if (!next->parent) {
+      if (next->sequence <= 1) return {};
+      break;
+    }
+  }
+  if (checkpoints_in(metadata.properties).empty()) return {};
+  throw Error(ErrorCode::invalid_argument,
+              fmt("cannot rewind {} to version {}: another engine wrote it and the versions before "
+                  "it have expired, so nothing says which messages it holds. Choose a version "
+                  "that streammill wrote, or land again with --rebuild.",
+                  in_quotes(table.name().text()), version.id));
+}
+
+const Snapshot& require_version(const Table& table, SnapshotId version) {
+  if (const Snapshot* found = table.metadata().snapshot(version)) return *found;
+  throw Error(ErrorCode::invalid_argument,
+              fmt("the table {} has no version {}; it may have expired. `streammill table show` "
+                  "lists those that it has.",
+                  in_quotes(table.name().text()), version));
+}
+
+Snapshot restore(Table& table, SnapshotId version, Call& call) {
+  table.require_writable();
+  Snapshot target = require_version(table, version);
+  const Properties checkpoints = checkpoints_at(table, target);
+  const Metadata& metadata = table.metadata();
+  Commit change{.base_schema_id = metadata.current_schema_id, .restores = version};
+  if (const Schema& schema = metadata.schema_of(target); schema.id != metadata.current_schema_id) {
+    require_pinned_fields(metadata, schema, "rewind");
+    change.schema = schema;
+  }
+  change.prepare = [&](Table& current, Update& update) {
+    require_version(current, version);
+    for (const auto& [name, value] : checkpoints_in(current.metadata().properties)) {
+      if (!checkpoints.contains(name)) update.removed_properties.insert(name);
+    }
+    update.set_properties = checkpoints;
+  };
+  commit(table, change, call);
+  return target;
+}
+
+}  // namespace
+
+Snapshot rewind(Table& table, SnapshotId version, Call& call) {
+  table.refresh(call);
+  return retry_conflicts(table, attempts, call, [&] { return restore(table, version, call); });
+}
+
+Snapshot rewind(Table& table, TimePoint time, Call& call) {
+  table.refresh(call);
+  const Metadata& metadata = table.metadata();
+  if (const Snapshot* found = metadata.snapshot_at(time)) return rewind(table, found->id, call);
+  throw Error(ErrorCode::invalid_argument,
+              fmt("the table {} has no version from {} or before. {}",
+                  in_quotes(table.name().text()), format_time(time),
+                  metadata.snapshots.empty()
+                      ? "Nothing has been written to it."
+                      : fmt("Its oldest is from {}.", format_time(metadata.snapshots[0].time))));
+}
+
+}  // namespace streammill::lake
