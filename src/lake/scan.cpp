@@ -39,7 +39,7 @@ class DeleteIndex {
     } else if (paths.lower && paths.lower == paths.upper) {
       by_path_[*paths.lower].push_back(deletes);
     } else {
-      by_partition_[promoted(file.partition)].push_back(deletes);
+      by_partition_[promoted(file.partition, *table_)].push_back(deletes);
     }
   }
 
@@ -58,21 +58,11 @@ class DeleteIndex {
       }
     };
     take(by_path_, data.file.path);
-    if (!by_partition_.empty()) take(by_partition_, promoted(data.file.partition));
+    if (!by_partition_.empty()) take(by_partition_, promoted(data.file.partition, *table_));
     return found;
   }
 
  private:
-  /// A partition is the same one after its column has been promoted.
-  [[nodiscard]] Partition promoted(Partition partition) const {
-    const auto types = partition_types(table_->spec(partition.spec_id), table_->schema(), *table_);
-    for (std::size_t i = 0; types && i < types->size(); ++i) {
-      auto& value = partition.values.at(i);
-      if (value) value = widened(*value, *(*types)[i]->type());
-    }
-    return partition;
-  }
-
   const Metadata* table_;
   std::map<std::string, std::vector<LiveFile>> by_path_;
   std::map<Partition, std::vector<LiveFile>> by_partition_;
@@ -91,6 +81,15 @@ Batch rows_at(const Batch& batch, std::int64_t first, std::span<const std::int64
 }
 
 }  // namespace
+
+Partition promoted(Partition partition, const Metadata& table) {
+  const auto types = partition_types(table.spec(partition.spec_id), table.schema(), table);
+  for (std::size_t i = 0; types && i < types->size(); ++i) {
+    auto& value = partition.values.at(i);
+    if (value) value = widened(*value, *(*types)[i]->type());
+  }
+  return partition;
+}
 
 std::vector<LiveFile> live_files(Table& table, const Snapshot* snapshot, Call& call) {
   std::vector<LiveFile> files;

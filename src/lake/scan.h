@@ -18,6 +18,9 @@ using LiveFile = std::shared_ptr<const Entry>;
 /// The data and delete files of a snapshot, which may be null.
 std::vector<LiveFile> live_files(Table& table, const Snapshot* snapshot, Call& call);
 
+/// With its values as wide as their columns are now, as it is the same one after a promotion.
+Partition promoted(Partition partition, const Metadata& table);
+
 struct FileTask {
   LiveFile data;
   /// The files of position deletes that may apply to it.

@@ -9,7 +9,6 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "lake/scan.h"
 
 namespace streammill::lake {
 namespace {
@@ -117,7 +116,8 @@ SnapshotBuilder::SnapshotBuilder(Table& table, const Commit& change)
 Snapshot SnapshotBuilder::build(Call& call) {
   const Metadata& base = table_->metadata();
   const Snapshot* head = base.head();
-  snapshot_.parent = head ? std::optional(head->id) : std::nullopt;
+  const Snapshot* parent = find_parent();
+  snapshot_.parent = parent ? std::optional(parent->id) : std::nullopt;
   snapshot_.sequence = base.last_sequence + 1;
   snapshot_.schema_id = change_->schema ? change_->schema->id : base.current_schema_id;
   manifests_.clear();
@@ -135,12 +135,11 @@ Snapshot SnapshotBuilder::build(Call& call) {
     return entries;
   };
   list("added", added, call);
-  std::vector<Manifest> kept =
-      keep_or_remove(change_->restores ? restore(tally, call) : change_->removed, tally, call);
+  std::vector<Manifest> kept = keep_or_remove(change_->removed, tally, call);
   merge(kept, call);
   manifests_.insert(manifests_.end(), kept.begin(), kept.end());
 
-  snapshot_.summary = tally.summary(*change_, head);
+  snapshot_.summary = tally.summary(*change_, parent);
   snapshot_.manifest_list = store(encode_manifest_list(manifests_, snapshot_), "-list.avro", call);
   table_->lake().files->sync(unsynced_, call);
   unsynced_.clear();
@@ -170,11 +169,20 @@ std::vector<std::string> SnapshotBuilder::finish() {
   return unused;
 }
 
-/// The head's manifests that have live files, each with its counts.
+const Snapshot* SnapshotBuilder::find_parent() const {
+  const Metadata& base = table_->metadata();
+  if (!change_->restores) return base.head();
+  if (const Snapshot* restored = base.snapshot(*change_->restores)) return restored;
+  throw Error(ErrorCode::commit_conflict,
+              fmt("version {} of the table {} has expired. Choose a later one.", *change_->restores,
+                  in_quotes(table_->name().text())));
+}
+
+/// The parent's manifests that have live files, each with its counts.
 std::vector<Manifest> SnapshotBuilder::live_manifests(Call& call) {
-  const Snapshot* head = table_->metadata().head();
-  if (!head) return {};
-  std::vector<Manifest> manifests = *table_->manifests(*head, call);
+  const Snapshot* parent = find_parent();
+  if (!parent) return {};
+  std::vector<Manifest> manifests = *table_->manifests(*parent, call);
   for (Manifest& manifest : manifests) {
     if (manifest.live_files() > 0 || manifest.is_spent()) continue;
     const auto entries = table_->entries(manifest, call);
@@ -182,30 +190,6 @@ std::vector<Manifest> SnapshotBuilder::live_manifests(Call& call) {
   }
   std::erase_if(manifests, [](const Manifest& manifest) { return manifest.live_files() == 0; });
   return manifests;
-}
-
-/// Lists the files that the restored snapshot has and the head lacks, under their old sequence
-/// numbers so that the same deletes apply. Returns those that only the head has.
-std::set<std::string> SnapshotBuilder::restore(Tally& tally, Call& call) {
-  const Metadata& base = table_->metadata();
-  const Snapshot* target = base.snapshot(*change_->restores);
-  if (!target) {
-    throw Error(ErrorCode::commit_conflict,
-                fmt("version {} of the table {} has expired. Choose a later one.",
-                    *change_->restores, in_quotes(table_->name().text())));
-  }
-  std::set<std::string> removed;
-  for (const LiveFile& live : live_files(*table_, base.head(), call)) {
-    removed.insert(live->file.path);
-  }
-  std::vector<Entry> revived;
-  for (const LiveFile& live : live_files(*table_, target, call)) {
-    if (removed.erase(live->file.path) > 0) continue;
-    revived.push_back(carried_over(*live));
-    tally.added.add(live->file);
-  }
-  list(fmt("restored over {}", snapshot_.parent.value_or(0)), [&] { return revived; }, call);
-  return removed;
 }
 
 /// Lists a rewrite of each manifest that loses a file, and returns the others.

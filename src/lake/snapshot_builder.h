@@ -33,8 +33,8 @@ class SnapshotBuilder {
     std::vector<Entry> entries;
   };
 
+  [[nodiscard]] const Snapshot* find_parent() const;
   std::vector<Manifest> live_manifests(Call& call);
-  std::set<std::string> restore(Tally& tally, Call& call);
   std::vector<Manifest> keep_or_remove(const std::set<std::string>& removed, Tally& tally,
                                        Call& call);
   void merge(std::vector<Manifest>& manifests, Call& call);
