@@ -26,11 +26,10 @@ void back_off(const Table& table, Duration shortest, int tries, Call& call) {
               call);
 }
 
-/// Whether a catalog that throws so has changed nothing.
-bool is_refusal(ErrorCode code) {
-  return code == ErrorCode::storage || code == ErrorCode::table_not_found ||
-         code == ErrorCode::authentication || code == ErrorCode::authorization ||
-         code == ErrorCode::invalid_argument || code == ErrorCode::invalid_config;
+/// Whether a catalog that throws so may have committed all the same.
+bool leaves_doubt(ErrorCode code) {
+  return code == ErrorCode::commit_unknown || code == ErrorCode::timeout ||
+         code == ErrorCode::internal;
 }
 
 /// A request that is still on its way may yet succeed, so absence alone proves nothing. But no two
@@ -130,13 +129,10 @@ class Committer {
       return true;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::cancelled) throw;
-      if (is_refusal(error.code())) {
-        may_have_committed_ = false;
-        throw;
-      }
-      if (error.code() != ErrorCode::commit_conflict) return settle(*update.snapshot, error, call);
+      if (leaves_doubt(error.code())) return settle(*update.snapshot, error, call);
+      may_have_committed_ = false;
+      if (error.code() != ErrorCode::commit_conflict) throw;
     }
-    may_have_committed_ = false;
     // The first conflict mostly means that the table had not been loaded for a while.
     if (attempt > 0) back_off(*table_, Duration(4), attempt, call);
     table_->refresh(call);

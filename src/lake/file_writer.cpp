@@ -284,6 +284,9 @@ DataFile FileWriter::finish(Call& call) {
   if (!state.writer) throw Error(ErrorCode::internal, "a table's file must have a row");
   check(state.writer->Close());
   const auto footer = state.writer->metadata();
+  if (footer->num_rows() != state.rows) {
+    throw Error(ErrorCode::internal, "a table's file lacks the rows of an append that failed");
+  }
   const auto bytes = unwrap(state.sink->Finish());
   DataFile file{.path = state.table.new_data_path(),
                 .partition = state.partition,

@@ -6,6 +6,7 @@
 #include "avro/binary.h"
 #include "avro/container.h"
 #include "base/text.h"
+#include "lake/json_text.h"
 #include "lake/manifest.h"
 #include "lake/transform.h"
 #include "lake/values.h"
@@ -364,9 +365,9 @@ EncodedManifest encode_manifest(std::span<const Entry> entries, const Snapshot& 
   const Schema& sources = *schema_with_sources(spec, schema, table);
   std::string bytes =
       avro::write_container(entry_schema(partition_schema(spec, *types)),
-                            {{"schema", sources.to_json().dump()},
+                            {{"schema", json_text(sources.to_json())},
                              {"schema-id", std::to_string(sources.id)},
-                             {"partition-spec", spec.fields_to_json().dump()},
+                             {"partition-spec", json_text(spec.fields_to_json())},
                              {"partition-spec-id", std::to_string(spec.id)},
                              {"format-version", "2"},
                              {"content", manifest.holds_deletes ? "deletes" : "data"}},

@@ -9,6 +9,7 @@
 #include <parquet/metadata.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
@@ -254,14 +255,18 @@ std::shared_ptr<arrow::RecordBatch> ParquetFile::next(Group& group, Call& call) 
   const bool shares = rows * std::ssize(state.leaves) >= min_shared_values;
   std::vector<Column> columns;
   reading(state.path, [&] {
+    // Columns that stopped at different rows must never be read on, even by a caller who retries.
+    auto readers = std::exchange(group.readers, {});
+    if (readers.size() != state.projections.size()) throw Malformed("an earlier read of it failed");
+    Call to_the_end;
     OrderedTasks<Column> tasks;
     for (std::size_t i = 0; i < state.projections.size(); ++i) {
-      tasks.submit(
-          [&, i] { return next_column(group.readers[i].get(), state.projections[i], rows); });
+      tasks.submit([&, i] { return next_column(readers[i].get(), state.projections[i], rows); });
       // A task that is alone runs on this thread.
-      if (!shares) columns.push_back(tasks.take(call));
+      if (!shares) columns.push_back(tasks.take(to_the_end));
     }
-    while (!tasks.empty()) columns.push_back(tasks.take(call));
+    while (!tasks.empty()) columns.push_back(tasks.take(to_the_end));
+    group.readers = std::move(readers);
   });
   group.position += rows;
   return arrow::RecordBatch::Make(state.columns, rows, std::move(columns));

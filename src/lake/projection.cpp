@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/wire.h"
 #include "codec/builders.h"
+#include "lake/json_text.h"
 #include "lake/values.h"
 
 namespace streammill::lake {
@@ -177,7 +178,7 @@ ArrayData converted(const ArrayData& values, const arrow::Field& field) {
 std::vector<Projection> Projection::of(const arrow::FieldVector& columns,
                                        const std::vector<Stored>& stored,
                                        const Fallbacks& fallbacks) {
-  const Json mappings = Json::parse(fallbacks.name_mapping, nullptr, false);
+  const Json mappings = parse_json(fallbacks.name_mapping);
   if (!fallbacks.name_mapping.empty() && !mappings.is_array()) {
     throw Malformed("the table's schema.name-mapping.default is not a JSON list");
   }

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "lake/json_text.h"
 #include "lake/partition.h"
 #include "lake/schema.h"
 #include "schema/names.h"
@@ -66,7 +67,7 @@ FieldPointer mark_json_text(const FieldPointer& field, int& next, const Json& ma
 FieldPointer take_marks(FieldPointer field, std::string& doc) {
   for (std::size_t at = doc.find(marks_prefix); at != std::string::npos;
        at = doc.find(marks_prefix, at + 1)) {
-    const Json marks = Json::parse(doc.substr(at + marks_prefix.size()), nullptr, false);
+    const Json marks = parse_json(doc.substr(at + marks_prefix.size()));
     if (!marks.is_object()) continue;
     doc = std::string(trim(std::string_view(doc).substr(0, at)));
     if (const auto name = marks.find("source-name"); name != marks.end() && name->is_string()) {
@@ -87,7 +88,7 @@ void add_marks(const arrow::Field& field, Json& member) {
   if (!marked.empty()) marks["json"] = marked;
   if (marks.is_null()) return;
   const std::string doc = member.value("doc", "");
-  member["doc"] = fmt("{}{}{}{}", doc, doc.empty() ? "" : " ", marks_prefix, marks.dump());
+  member["doc"] = fmt("{}{}{}{}", doc, doc.empty() ? "" : " ", marks_prefix, json_text(marks));
 }
 
 arrow::FieldVector read_fields(const Json& list, int depth);

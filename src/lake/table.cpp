@@ -246,7 +246,16 @@ std::shared_ptr<const Manifests> Table::manifests(const Snapshot& snapshot, Call
   const std::string& path = snapshot.manifest_list;
   if (auto known = cache_->find<Manifests>(path)) return known;
   const auto bytes = lake_.files->read(path, std::nullopt, call);
-  return cache_->add(path, decode_manifest_list(std::string_view(*bytes), path), *metadata_);
+  Manifests manifests = decode_manifest_list(std::string_view(*bytes), path);
+  // A list that is cut after its header is still good Avro.
+  const auto files = snapshot.summary.find("total-data-files");
+  if (manifests.empty() && files != snapshot.summary.end() && files->second != "0") {
+    throw Error(ErrorCode::unsupported_table,
+                fmt("the manifest list {} is cut short. Restore the file, or read an earlier "
+                    "version of the table.",
+                    printable(path)));
+  }
+  return cache_->add(path, std::move(manifests), *metadata_);
 }
 
 std::shared_ptr<const Entries> Table::entries(const Manifest& manifest, Call& call) {
