@@ -106,3 +106,6 @@ target_link_libraries(fuzz_targets PRIVATE settings)
 
 add_executable(bare_consumer bench/bare_consumer.cpp)
 target_link_libraries(bare_consumer PRIVATE settings rdkafka)
+
+add_executable(keyed_commits bench/keyed_commits.cpp)
+target_link_libraries(keyed_commits PRIVATE engine)

@@ -22,7 +22,7 @@ format: ## Format all source
 	@scripts/lint --fix --quick
 
 bench: build ## Measure speed against other clients; ARGS go to the benchmark
-	@scripts/services with kafka -- env PYTHONPATH=scripts scripts/run python -m bench $(ARGS)
+	@scripts/services with kafka -- env PYTHONPATH=scripts:tests/python scripts/run python -m bench $(ARGS)
 
 wheel: ## Build the self-contained wheel into dist/
 	@scripts/wheel

@@ -2,7 +2,19 @@
 
 import argparse
 
-from bench import formats, kinesis_read, nats_read, newest, pulsar_read, read, search, write
+from bench import (
+    formats,
+    freshness,
+    keyed,
+    kinesis_read,
+    landing,
+    nats_read,
+    newest,
+    pulsar_read,
+    read,
+    search,
+    write,
+)
 from bench.harness import Settings
 
 SUITES = {
@@ -15,6 +27,12 @@ SUITES = {
     "kinesis": kinesis_read.run,
     "nats": nats_read.run,
     "pulsar": pulsar_read.run,
+    "land": landing.run,
+    "spark": landing.run_spark,
+    "publisher": landing.run_publisher,
+    "upsert": keyed.run_upserts,
+    "keys": keyed.run_commits,
+    "freshness": freshness.run,
 }
 
 
@@ -23,9 +41,10 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", choices=SUITES, help="all of them by default")
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=600, help="how long freshness runs")
     given = parser.parse_args()
     for name in given.suites or SUITES:
-        SUITES[name](Settings(given.messages, given.rounds))
+        SUITES[name](Settings(given.messages, given.rounds, given.seconds))
 
 
 if __name__ == "__main__":

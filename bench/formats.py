@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from bench import orders
-from bench.harness import Race, Run, Settings, report, timed
-from bench.read import bare_librdkafka, build_bare_consumer, from_the_start, summary
+from bench.harness import Race, Run, Settings, build, report, timed
+from bench.read import bare_librdkafka, from_the_start, summary
 
 Row = dict[str, Any]
 
@@ -147,7 +147,7 @@ def _race(
     name: str, topic: str, contestants: dict[str, Callable[..., Run]], settings: Settings
 ) -> float:
     """Return how many times faster the first contestant is than the second."""
-    build_bare_consumer()
+    build("bare_consumer")
     ours, peer = contestants
     race = Race(
         f"{settings.messages:,} {name} orders into pandas",

@@ -1,16 +1,22 @@
 """Runs contestants in turn, each time in a new process, and compares them round by round."""
 
+import contextlib
 import multiprocessing
+import os
 import re
 import statistics
+import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest import mock
 
 Result = TypeVar("Result")
+ROOT = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,53 @@ class Run:
 class Settings:
     messages: int
     rounds: int
+    seconds: float
 
 
-def peak_memory() -> int:
-    found = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found is not None
-    return int(found[1]) * 1024
+def peak_memory(process: int | str = "self") -> int:
+    """The greatest resident size so far, or 0 for a process that has just ended."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
+def peak_memory_of_tree(process: int | str = "self") -> int:
+    """The sum of the peaks of a process and its living descendants."""
+    total = peak_memory(process)
+    for thread in Path(f"/proc/{process}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # One has just ended.
+            total += sum(map(peak_memory_of_tree, (thread / "children").read_text().split()))
+    return total
+
+
+def timed_command(command: list[str], answer: Callable[[], object]) -> Run:
+    """Time a program from its start to its end."""
+    peak = 0
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as program:
+        # getrusage would count the memory of this process, which it was forked from.
+        while program.poll() is None:
+            peak = max(peak, peak_memory_of_tree(program.pid))
+            time.sleep(0.02)
+    seconds = time.perf_counter() - started
+    if program.returncode:
+        raise SystemExit(f"{command[0]} exited with {program.returncode}")
+    return Run(seconds, answer(), peak)
+
+
+@contextlib.contextmanager
+def temporary_home() -> Iterator[Path]:
+    """An empty STREAMMILL_HOME, and so an empty lake, for this process and its children."""
+    with (
+        tempfile.TemporaryDirectory(prefix="streammill-bench-") as home,
+        mock.patch.dict(os.environ, STREAMMILL_HOME=home),
+    ):
+        yield Path(home)
+
+
+def build(target: str) -> Path:
+    """Build one of the benchmarks' own programs."""
+    subprocess.run([ROOT / "scripts/build", target], check=True, stdout=subprocess.DEVNULL)
+    return ROOT / "build" / target
 
 
 def timed(work: Callable[[], Result], answer: Callable[[Result], object], repeats: int = 1) -> Run:
@@ -80,6 +127,12 @@ class Race:
         first = next(iter(answers.values()))[0]
         if any(answer != first for given in answers.values() for answer in given):
             raise SystemExit(f"The contestants disagree: {answers}")
+
+    def expect(self, name: str, answer: object) -> None:
+        """Stop unless the contestant gave this answer in every round."""
+        given = [run.answer for run in self.runs[name]]
+        if any(each != answer for each in given):
+            raise SystemExit(f"{name} answered {given}, and not {answer}")
 
     def median(self, name: str, of: str) -> float:
         return float(statistics.median(getattr(run, of) for run in self.runs[name]))

@@ -58,6 +58,18 @@ def generate(count: int) -> Iterator[dict[str, Any]]:
         yield order
 
 
+def changed_keys(count: int, keys: int) -> Iterator[int]:
+    """Which of the first `keys` orders each of `count` changes is to. The same on every call."""
+    chance = random.Random(2)
+    return (chance.randrange(keys) for _ in range(count))
+
+
+def changes(count: int, keys: int) -> Iterator[dict[str, Any]]:
+    """New versions of those orders, whose sequence numbers go on from `keys`."""
+    for order, key in zip(generate(count), changed_keys(count, keys), strict=True):
+        yield order | {"order_id": f"O-{key:09d}", "sequence": keys + order["sequence"]}
+
+
 def create_topic(admin: AdminClient, name: str) -> None:
     admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
 
@@ -75,7 +87,10 @@ def _to_json(order: dict[str, Any]) -> bytes:
 
 
 def ensure_topic(
-    count: int, name: str = "orders", encode: Callable[[dict[str, Any]], bytes] = _to_json
+    count: int,
+    name: str = "orders",
+    encode: Callable[[dict[str, Any]], bytes] = _to_json,
+    make: Callable[[int], Iterator[dict[str, Any]]] = generate,
 ) -> str:
     """A topic of `count` orders a millisecond apart, each with a key and a header."""
     topic = f"bench-{name}-{count}"
@@ -87,9 +102,7 @@ def ensure_topic(
     print(f"Writing {count:,} orders to {topic}", flush=True)
     create_topic(admin, topic)
     producer = Producer({"bootstrap.servers": bootstrap(), "enable.idempotence": True})
-    distinct = (
-        (order["order_id"], encode(order)) for order in generate(min(count, DISTINCT_ORDERS))
-    )
+    distinct = ((order["order_id"], encode(order)) for order in make(min(count, DISTINCT_ORDERS)))
     for number, (key, value) in enumerate(itertools.islice(itertools.cycle(distinct), count)):
         while len(producer) > 50_000:
             producer.poll(0.01)

@@ -4,7 +4,6 @@ import gc
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,9 +13,7 @@ from confluent_kafka import Consumer, TopicPartition
 
 from bench import orders
 from bench.consumers import TUNED_FETCHING, consumer
-from bench.harness import Race, Run, Settings, report, timed
-
-ROOT = Path(__file__).parent.parent
+from bench.harness import ROOT, Race, Run, Settings, build, report, timed
 
 
 def summary(frame: pd.DataFrame) -> tuple[int, ...]:
@@ -75,10 +72,6 @@ def tuned_python(topic: str, count: int) -> Run:
     return timed(work, summary)
 
 
-def build_bare_consumer() -> None:
-    subprocess.run([ROOT / "scripts/build", "bare_consumer"], check=True, stdout=subprocess.DEVNULL)
-
-
 def bare_librdkafka(topic: str, count: int) -> Run:
     settings = TUNED_FETCHING | {"bootstrap.servers": orders.bootstrap()}
     command = [str(ROOT / "build/bare_consumer"), topic, str(orders.PARTITIONS), str(count)]
@@ -103,7 +96,7 @@ def newest_first(topic: str, _count: int) -> Run:
 
 
 def run(settings: Settings) -> None:
-    build_bare_consumer()
+    build("bare_consumer")
     ours, reverse, usual, tuned, bare = names = (
         "streammill",
         "streammill, newest first",
