@@ -52,6 +52,7 @@ void bind_config(nb::module_& module);
 void bind_connections(nb::module_& module, nb::class_<Client>& client);
 void bind_errors();
 void bind_follow(nb::module_& module, nb::class_<Client>& client);
+void bind_land(nb::module_& module, nb::class_<Client>& client);
 void bind_read(nb::module_& module, nb::class_<Client>& client);
 void bind_objects(nb::module_& module);
 void bind_schemas(nb::module_& module);

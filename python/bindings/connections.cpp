@@ -5,7 +5,6 @@
 
 #include <new>
 
-#include "base/text.h"
 #include "bindings.h"
 #include "config/field_values.h"
 #include "config/home.h"
@@ -14,6 +13,7 @@
 #include "engine/collections.h"
 #include "engine/connect.h"
 #include "engine/resolver.h"
+#include "jobs/functions.h"
 
 namespace streammill::python {
 namespace {
@@ -24,15 +24,8 @@ void parse(ParsedProfile* self, const nb::bytes& text) {
   new (self) ParsedProfile(parse_profile({text.c_str(), text.size()}));
 }
 
-/// Enough to find the profile's cluster and registry again, and nothing of its sign-in.
-std::string url_of(const ParsedProfile& parsed) {
-  const std::string registry = parsed.profile.get("schema_registry_url");
-  return fmt("kafka://{}{}{}", parsed.profile.address(),
-             registry.empty() ? "" : "?schema_registry_url=", registry);
-}
-
 void open_client(Client* self, const ParsedProfile& parsed) {
-  new (self) Client(url_of(parsed), parsed.profile);
+  new (self) Client(parsed.profile.address(), parsed.profile);
 }
 
 /// As a profile would hold it: in its usual spelling, and without a user or password within it.
@@ -51,12 +44,19 @@ std::vector<std::string> collection_names() {
   return names;
 }
 
+std::vector<std::string> collections_with_function(const std::string& name) {
+  std::vector<std::string> names;
+  for (const jobs::Function& function : jobs::list_functions(home_folder())) {
+    if (function.name == name && !function.collection.empty()) names.push_back(function.collection);
+  }
+  return names;
+}
+
 }  // namespace
 
 void bind_connections(nb::module_& module, nb::class_<Client>& client) {
   nb::class_<ParsedProfile>(module, "UnsavedProfile")
       .def("__init__", parse)
-      .def("url", url_of)
       .def_ro("notes", &ParsedProfile::notes);
   client.def("__init__", open_client, WithoutGil());
   module.def("checked_kafka_field", checked_kafka_field);
@@ -65,6 +65,7 @@ void bind_connections(nb::module_& module, nb::class_<Client>& client) {
       "profile_of_collection",
       [](const std::string& name) { return find_collection(name).profile; }, WithoutGil());
   module.def("collection_names", collection_names, WithoutGil());
+  module.def("collections_with_function", collections_with_function, WithoutGil());
 }
 
 }  // namespace streammill::python

@@ -40,6 +40,7 @@ void bind(nb::module_& module) {
   bind_tables(module);
   bind_write(client);
   bind_connections(module, client);
+  bind_land(module, client);
 }
 
 }  // namespace

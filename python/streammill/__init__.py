@@ -6,7 +6,7 @@
 
 from datetime import datetime
 
-from streammill import _core, catalog, profiles, secrets
+from streammill import _core, catalog, profiles, secrets, testing
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill._compat import (
     AwsAccessSecretKey,
@@ -20,9 +20,10 @@ from streammill._compat import (
     concat,
     write_arrowdelta,
 )
-from streammill._datasets import dataset, source
+from streammill._datasets import Dataset, dataset, source
 from streammill._fields import Field, field
 from streammill._following import Follower
+from streammill._landing import LandStatus
 from streammill._publishers import Publisher, stream_publisher
 from streammill._sources import KafkaSource, Protobuf, StreamSource
 from streammill._tables import Table, TableVersion, TableWrite, sql, table, tables, write_table
@@ -71,6 +72,7 @@ __all__ = [
     "CommitUnknownError",
     "ConfigError",
     "ConfluentSchemaRegistry",
+    "Dataset",
     "Field",
     "Follower",
     "GroupInUseError",
@@ -79,6 +81,7 @@ __all__ = [
     "KafkaSource",
     "KafkaStreamSrc",
     "KafkaStreamSrcConn",
+    "LandStatus",
     "LimitError",
     "OffsetError",
     "PipelineError",
@@ -120,6 +123,7 @@ __all__ = [
     "stream_publisher",
     "table",
     "tables",
+    "testing",
     "write_arrowdelta",
     "write_table",
 ]

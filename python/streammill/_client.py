@@ -17,6 +17,7 @@ from streammill._arguments import (
     seconds,
     text,
 )
+from streammill._landing import Landing
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
 from streammill._reading import Reading
@@ -48,7 +49,7 @@ class TopicCreation(TypedDict, total=False):
     created: Required[bool]
 
 
-class StreamClient(Reading):
+class StreamClient(Reading, Landing):
     """Reads and writes the topics of one cluster. Make one with `streammill.stream`.
 
     It connects on first use and keeps its connections for the next call. Threads may share it,

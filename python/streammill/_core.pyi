@@ -1,7 +1,8 @@
 import enum
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
+from streammill._landing import Owner
 from streammill.errors import StreammillError
 
 def version() -> str: ...
@@ -133,14 +134,51 @@ class FollowStream:
     def ended(self) -> bool: ...
     def take_warning(self) -> str: ...
 
+# The value, whether it is a record, the key, the headers, the timestamp and the partition.
+TrialMessage: TypeAlias = tuple[
+    bytes | None, bool, bytes | None, list[tuple[str, bytes | None]], int, int
+]
+
+class PipelineSpec:
+    until_end: bool
+    replaces: bool
+    primary_key: list[str]
+    unavailable_value: str
+    partition_by: list[str]
+    event_time: str
+    skips_gaps: bool
+    rebuilds: bool
+    max_reject_share: float
+    group_id: str
+    def __init__(
+        self,
+        read: ReadOptions,
+        tables: list[str],
+        home: str | None,
+        cdc: str,
+        max_lateness: str | None,
+        max_age: str | None,
+    ) -> None: ...
+    def set_rollover(
+        self, seconds: float | None, size: str | None, messages: int | None
+    ) -> None: ...
+    def set_columns(self, schema: object, /) -> None: ...
+    def set_function(self, apply: Callable[[ArrowStream], list[Any] | str], /) -> None: ...
+    def set_replay(self, target: str, values: GivenSchema, keys: GivenSchema, /) -> None: ...
+    def tables(self) -> list[str]: ...
+    def validate(self) -> None: ...
+    def decode(
+        self, messages: list[TrialMessage], /
+    ) -> tuple[ArrowStream | None, dict[int, str], list[str]]: ...
+
 class UnsavedProfile:
     def __init__(self, text: bytes, /) -> None: ...
-    def url(self) -> str: ...
     @property
     def notes(self) -> list[str]: ...
 
 class Client:
     def __init__(self, target: str | UnsavedProfile, /) -> None: ...
+    def land(self, spec: PipelineSpec, owner: Owner, timeout: float | None) -> str: ...
     def start_bootstrap(self) -> None: ...
     def create_topic(
         self,

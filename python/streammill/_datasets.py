@@ -6,11 +6,12 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, Unpack, get_args, overload
 
-from streammill._arguments import Seconds, names, refuse
+from streammill._arguments import Seconds, choice, names, refuse
 from streammill._fields import Columns, Field
-from streammill._land_options import Cdc, Names, Span
+from streammill._land_options import Cdc, Names, RunOptions, Span, pipeline_spec
+from streammill._landing import LandStatus
 from streammill._pipeline import Pipeline
 from streammill._sources import KafkaSource, StreamSource, earliest_seconds, refuse_polling
 from streammill.errors import ArgumentError
@@ -26,6 +27,23 @@ class _Shape:
     columns: Any
     keys: list[str]
     timestamp: str | None
+
+
+class Dataset:
+    """An optional base for a dataset, which shows type checkers the `run` that `source` adds."""
+
+    @classmethod
+    def run(cls, *, collection: str | None = None, **options: Unpack[RunOptions]) -> LandStatus:
+        """Run it here. The keywords are those of `Publisher.run`.
+
+        Examples
+        --------
+        >>> Order.run(until="end")
+        """
+        pipeline: Pipeline | None = vars(cls).get(PIPELINE)
+        if pipeline is None:
+            raise ArgumentError(f"{cls.__name__} has no source. Put @source(...) above it.")
+        return pipeline.run(collection, options)
 
 
 def _roles(cls: type, columns: list[Any]) -> dict[str, Field[Any]]:
@@ -142,8 +160,8 @@ def source(
         "append" keeps every message as an event. "upsert" keeps the last of each key, and
         "debezium" applies Debezium's inserts, updates and deletes.
     max_lateness
-        With "append", a message whose timestamp field is further than this, such as "5m", behind
-        the newest in its partition is a reject. A change to a keyed table is never late.
+        With "append", a message that is further than this, such as "5m", behind the newest in its
+        partition is a reject. Its time is the timestamp field, or else the broker's.
     table
         By default, the class's name in snake case.
     partition_by, max_age
@@ -154,6 +172,8 @@ def source(
     refuse_polling(cursor, every)
     if not isinstance(connector, KafkaSource | StreamSource):
         refuse("the first argument of @source", connector, "a KafkaSource or a StreamSource")
+    choice("cdc", cdc, *get_args(Cdc))
+    pipeline_spec(connector.topic, [], None, {"max_lateness": max_lateness})  # Even if unused.
     options = connector._options.copy()
     second = dt.timedelta(seconds=1)
     chosen = earliest_seconds(
@@ -171,11 +191,6 @@ def source(
         name = cls.__name__
         if cdc == "upsert" and not shape.keys:
             raise ArgumentError(f"{name} has no key to upsert by. Mark one with field(key=True).")
-        if options["max_lateness"] is not None and shape.timestamp is None:
-            raise ArgumentError(
-                f"{name} has max_lateness but no time to measure it by. Mark a Field[datetime] "
-                "with field(timestamp=True)."
-            )
         pipeline = Pipeline(
             name=name,
             kind="dataset",
@@ -185,6 +200,8 @@ def source(
             columns=shape.columns,
         )
         setattr(cls, PIPELINE, pipeline)
+        if not hasattr(cls, "run"):
+            setattr(cls, "run", vars(Dataset)["run"])  # noqa: B010
         return cls
 
     return decorate

@@ -4,11 +4,12 @@ import datetime as dt
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, Literal, ParamSpec, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, Unpack
 
 from streammill import _core
 from streammill._arguments import check_keywords, choice, names, refuse
-from streammill._land_options import Names, Span
+from streammill._land_options import Names, RunOptions, Span
+from streammill._landing import LandStatus
 from streammill._marks import HEADER_MARKS, surviving, to_table, with_marks
 from streammill._outgoing import to_arrow
 from streammill._pipeline import Pipeline
@@ -40,6 +41,21 @@ class Publisher(Generic[_Parameters, _Result]):
     def __repr__(self) -> str:
         topic, tables = self._pipeline.source.topic, self._pipeline.tables
         return f"<publisher {self.__name__}: {topic} to {', '.join(tables)}>"
+
+    def run(self, *, collection: str | None = None, **options: Unpack[RunOptions]) -> LandStatus:
+        """Run it here. The keywords are those of `StreamClient.land`.
+
+        Parameters
+        ----------
+        collection
+            Gives the tables' namespace, and the connection if the source has none. In that case it
+            is by default the one that the function is registered in, or the only one.
+
+        Examples
+        --------
+        >>> large_orders.run(until="end")
+        """
+        return self._pipeline.run(collection, options)
 
     def _publish(self, rows: _core.ArrowStream) -> list[Any] | str:
         try:

@@ -36,7 +36,7 @@ _TIME, _SIZE, _COUNT = _ROLLOVER_KEYS = (
 
 class Connection(NamedTuple):
     engine: _core.Client
-    # Finds the cluster again, and holds no secret.
+    # A profile's name or URL. Empty if the source carries its own connection.
     target: str
     group_id: str
     notes: list[str]
@@ -142,7 +142,8 @@ class StreamSource:
         if self.profile is not None and not _core.is_name(self.profile):
             _core.Client(self.profile)  # Refuses a URL that is wrong, or holds a password.
         if isinstance(data_format, Protobuf):
-            data_format, message = "protobuf", message or data_format.message_name
+            message = message or data_format.message_name
+            data_format = "protobuf"
         script = sys._getframe(1).f_globals.get("__file__")
         self.data_format = data_format
         self.schema, self.key_schema = _beside(schema, script), _beside(key_schema, script)
@@ -180,7 +181,7 @@ class StreamSource:
         profile = "" if self.profile is None else f", profile={self.profile!r}"
         return f"StreamSource({self.topic!r}, {self.data_format!r}{profile})"
 
-    def _connect(self, collection_profile: str | None, table: str) -> Connection:
+    def _connect(self, collection_profile: str | None) -> Connection:
         target = self.profile or collection_profile
         assert target is not None
         return Connection(_core.Client(target), target, _core.group_of_profile(target), [])
@@ -207,7 +208,8 @@ class KafkaSource:
     format
         "json" (the default), or with `schema_registry_url`, "avro" or "protobuf".
     group_id
-        Names the consumer group that shows the lag to monitors. By default, after the table.
+        With the table's name, names the group that shows the lag to monitors. By default,
+        "streammill".
 
     Examples
     --------
@@ -274,15 +276,15 @@ class KafkaSource:
         shown = ("topic", "brokers", "security_protocol", "format")
         return f"KafkaSource({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
-    def _connect(self, collection_profile: str | None, table: str) -> Connection:
+    def _connect(self, collection_profile: str | None) -> Connection:
         if not self.brokers:
             raise ArgumentError(
                 f"the KafkaSource of {self.topic!r} has no brokers. Give brokers=, or set "
                 f"{_variable('brokers')} before it is defined."
             )
         profile = _core.UnsavedProfile(json.dumps(self._fields).encode())
-        group = self.group_id or f"streammill-{table}"
-        return Connection(_core.Client(profile), profile.url(), group, profile.notes)
+        # The engine adds the table's name to the group's.
+        return Connection(_core.Client(profile), "", self.group_id or "streammill", profile.notes)
 
 
 def _variable(keyword: str) -> str:

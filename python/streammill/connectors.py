@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
-from streammill._datasets import dataset, source
+from streammill._datasets import Dataset, dataset, source
 from streammill._fields import Field, field
 from streammill._sources import KafkaSource, StreamSource
 from streammill.secrets import Secret
 
 __all__ = [
+    "Dataset",
     "Field",
     "KafkaSource",
     "Secret",
