@@ -123,6 +123,22 @@ std::string describe(NamedTable& self) {
       {}, [](lake::Table& table, Call& call) { return lake::describe(table, call).dump(); });
 }
 
+std::pair<std::int64_t, std::int64_t> compact(NamedTable& self) {
+  const lake::Compacted done = self.with({}, lake::compact);
+  return {done.files_before, done.files_after};
+}
+
+void retype(NamedTable& self, const std::string& column, const std::string& type) {
+  self.with({}, [&](lake::Table& table, Call& call) { lake::retype(table, column, type, call); });
+}
+
+std::int64_t rewind(NamedTable& self, Number version, const Text& time) {
+  const lake::VersionChoice choice = choice_of(version, time);
+  return self.with({}, [&](lake::Table& table, Call& call) {
+    return lake::rewind(table, find_version(table, choice).snapshot->id, call).sequence;
+  });
+}
+
 std::vector<std::string> table_names(Timeout timeout) {
   return run_blocking(timeout, [](Call& call) {
     std::vector<std::string> names;
@@ -168,7 +184,11 @@ void bind_tables(nb::module_& module) {
            nb::arg("limit").none(), max_memory, timeout)
       .def("get", get, nb::arg("rows_for"), version, time, timeout)
       .def("versions", versions)
-      .def("describe", describe);
+      .def("describe", describe)
+      .def("compact", compact)
+      .def("retype", retype)
+      .def("rewind", rewind, version, time)
+      .def("drop", [](NamedTable& self) { return self.with({}, lake::purge); });
   module.def("table_names", table_names, timeout);
   module.def("query_tables", query, nb::arg("statement"), max_memory, timeout);
   module.def("write_table", write, nb::arg("rows"), nb::arg("table"), nb::arg("overwrite"),

@@ -220,6 +220,35 @@ class Table:
         _with_times(facts["versions"])
         return facts
 
+    def compact(self) -> dict[str, int]:
+        """Merge small files and apply deletes now. Writers do this themselves in time."""
+        before, after = self._engine.compact()
+        return {"files_before": before, "files_after": after}
+
+    def retype(self, column: str, to: str) -> None:
+        """Give a column, or a member such as "address.zip", another of Iceberg's types.
+
+        It may rewrite the table, in one commit, and refuses if a value would not stay exact.
+
+        Examples
+        --------
+        >>> orders.retype("amount", "decimal(12, 2)")
+        """
+        self._engine.retype(text("column", column), text("to", to))
+
+    def rewind(self, version: int | None = None, *, time: Time | None = None) -> int:
+        """Add a version with the rows, columns and checkpoints of an earlier one.
+
+        Landing then goes on from there. Returns the earlier version's number.
+        """
+        if version is None and time is None:
+            raise ArgumentError("rewind needs a version or a time. See versions().")
+        return self._engine.rewind(_number("version", version), moment("time", time))
+
+    def drop(self) -> None:
+        """Remove the table with its files and checkpoints, for good."""
+        self._engine.drop()
+
 
 def _plain(value: Any) -> Any:
     import pyarrow as pa

@@ -20,6 +20,7 @@ Command root_command() {
               describe_command,
               groups_command,
               create_topic_command,
+              table_command,
               // Pipelines and jobs.
               run_command,
               connection_command,

@@ -17,6 +17,7 @@ Command rejects_command();
 Command topics_command();
 Command describe_command();
 Command create_topic_command();
+Command table_command();
 Command run_command();
 Command connection_command();
 Command collection_command();

@@ -71,6 +71,16 @@ void print_rows(const std::vector<std::string>& header,
   print(text);
 }
 
+std::string ask(std::string_view prompt, Call& call) {
+  write_all(STDERR_FILENO, prompt, "standard error");
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (poll(&input, 1, static_cast<int>(Call::wait_slice.count())) <= 0) call.check();
+  std::string line(max_answer_bytes, '\0');
+  const ssize_t size = ::read(STDIN_FILENO, line.data(), line.size());
+  line.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return line;
+}
+
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1; }
 
 std::size_t terminal_width(int descriptor) {

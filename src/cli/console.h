@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/call.h"
+
 namespace streammill::cli {
 
 /// Whoever was reading the output has stopped, as `head` does. The command ends quietly.
@@ -27,6 +29,12 @@ void warn(std::string_view text);
 /// Aligned columns on standard output, made printable and never cut. `header` may be empty.
 void print_rows(const std::vector<std::string>& header,
                 const std::vector<std::vector<std::string>>& rows);
+
+/// A terminal hands over one line at a time, and drops what does not fit in this many bytes.
+constexpr std::size_t max_answer_bytes = 4096;
+
+/// Shows `prompt` on standard error, and gives the line that is then typed at the terminal.
+std::string ask(std::string_view prompt, Call& call);
 
 [[nodiscard]] bool is_terminal(int descriptor);
 

@@ -1,4 +1,3 @@
-#include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -38,20 +37,13 @@ class HiddenTyping {
 
 std::string ask_for(const std::string& name, Call call) {
   const HiddenTyping hidden;
-  write_all(STDERR_FILENO, fmt("Value of {} (not shown): ", name), "standard error");
-  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-  while (poll(&input, 1, static_cast<int>(Call::wait_slice.count())) <= 0) call.check();
-  // A terminal hands over one line at a time, and drops what does not fit in this many bytes.
-  constexpr ssize_t line_bytes = 4096;
-  std::string line(line_bytes, '\0');
-  const ssize_t size = std::max<ssize_t>(::read(STDIN_FILENO, line.data(), line.size()), 0);
-  line.resize(static_cast<std::size_t>(size));
-  if (size == line_bytes ||
+  std::string line = ask(fmt("Value of {} (not shown): ", name), call);
+  if (line.size() == max_answer_bytes ||
       (line.starts_with("-----BEGIN") && line.find("-----END") == std::string::npos)) {
     throw Error(ErrorCode::invalid_argument,
                 fmt("a prompt takes one line of under {} bytes. Nothing was saved. Use: streammill "
                     "secret set {} < FILE",
-                    line_bytes, name));
+                    max_answer_bytes, name));
   }
   return line;
 }

@@ -69,6 +69,25 @@ Properties properties_for(const TableWrite& options, const Schema& schema,
   return wanted;
 }
 
+FieldPointer with_doubles(const FieldPointer& field, std::span<const FieldId> ids) {
+  if (std::ranges::count(ids, id_of(*field)) > 0) return field->WithType(arrow::float64());
+  arrow::FieldVector parts = nested_fields(*field->type());
+  for (FieldPointer& part : parts) part = with_doubles(part, ids);
+  return fitting::with_parts(field, parts);
+}
+
+/// Widening is a commit of its own, so it waits until all the rows are known to fit afterwards.
+void widen(Table& table, const Schema& schema, std::span<const FieldId> ids, RowBatches rows,
+           Call& call) {
+  arrow::FieldVector columns = schema.columns->fields();
+  for (FieldPointer& column : columns) column = with_doubles(column, ids);
+  fitting::fit_all(rows, {.columns = arrow::schema(columns)});
+  for (const auto& [id, reason] : widen_to_double(table, ids, call)) {
+    refuse(fmt("the frame has fractions in {}, a column of integers that cannot be widened: {}",
+               in_quotes(schema.path_of(id)), reason));
+  }
+}
+
 std::vector<std::string> untyped_warning(const arrow::Schema& frame, const Schema& schema) {
   const fitting::Members members(schema.columns->fields());
   std::vector<std::string> names;
@@ -93,6 +112,10 @@ TableWritten attempt(Table& table, RowBatches given, const TableWrite& options, 
   Schema schema = evolution.schema.value_or(start.schema());
   if (options.overwrite) schema = fitting::ordered_like(schema, *rows.front()->schema());
   const Properties properties = properties_for(options, schema, base->properties);
+  if (!options.overwrite && !evolution.meet_fractions.empty()) {
+    widen(table, schema, evolution.meet_fractions, rows, call);
+    throw table_changed(table.name());
+  }
   const auto fitted = fitting::fit_all(rows, schema);
 
   Commit change{.base_schema_id = current.id, .removes_all = options.overwrite};
@@ -154,6 +177,12 @@ TableWritten write_table(const Lake& lake, const TableName& name, const arrow::T
       if (error.code() != ErrorCode::commit_conflict || attempts == most_attempts) throw;
       table->refresh(call);
     }
+  }
+  try {
+    Maintenance().finish(*table, call);
+  } catch (const Error& error) {
+    written.warnings.push_back(
+        fmt("The rows are written, but the table's maintenance failed: {}", error.what()));
   }
   return written;
 }
