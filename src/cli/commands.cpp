@@ -20,7 +20,9 @@ Command root_command() {
               describe_command,
               groups_command,
               create_topic_command,
+              // Tables.
               table_command,
+              rejects_command,
               // Pipelines and jobs.
               run_command,
               connection_command,

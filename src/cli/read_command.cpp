@@ -37,10 +37,7 @@ int run(const Invocation& invocation) {
     Call call = invocation.call();
     client.commit(*result.commit, call);
   }
-  if (!invocation.has("--limit") && result.table->num_rows() == options.selection.limit) {
-    note(fmt("note: stopped at the default of {}. --limit all reads everything.",
-             counted(result.table->num_rows(), "row")));
-  }
+  note_default_limit(invocation, result.table->num_rows());
   return exit_code::success;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "cli/console.h"
 #include "cli/schema_options.h"
 
 namespace streammill::cli {
@@ -87,6 +88,12 @@ std::optional<std::int64_t> limit_from(const Invocation& invocation) {
   if (!text) return Selection().limit;
   if (lower_case(*text) == "all" || lower_case(*text) == "none") return std::nullopt;
   return parse_integer(*text, "--limit, unless it is 'all',");
+}
+
+void note_default_limit(const Invocation& invocation, std::int64_t rows) {
+  if (invocation.has("--limit") || rows != Selection().limit) return;
+  note(fmt("note: stopped at the default of {}. --limit all reads everything.",
+           counted(rows, "row")));
 }
 
 ReadOptions read_options_from(const Invocation& invocation) {

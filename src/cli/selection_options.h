@@ -37,6 +37,9 @@ std::vector<Option> with_selection_options(std::vector<Option> options);
 /// What --limit asks for: no value for "all".
 std::optional<std::int64_t> limit_from(const Invocation& invocation);
 
+/// Tells the user if `rows` is just what the default of --limit allows.
+void note_default_limit(const Invocation& invocation, std::int64_t rows);
+
 /// What the shared options ask for. The topic and the limit are left to the caller.
 ReadOptions read_options_from(const Invocation& invocation);
 

@@ -111,10 +111,7 @@ int run_read(const Invocation& invocation) {
   lake::Table table = table_from(invocation, call);
   const auto rows = read_table(table, options, call);
   output.write_messages(*rows, "");
-  if (!invocation.has("--limit") && rows->num_rows() == options.limit) {
-    note(fmt("note: stopped at the default of {}. --limit all reads everything.",
-             counted(rows->num_rows(), "row")));
-  }
+  note_default_limit(invocation, rows->num_rows());
   return exit_code::success;
 }
 

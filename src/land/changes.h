@@ -19,9 +19,6 @@ namespace streammill::land {
 /// A message's place in its batch. Along one partition, a later message has a greater number.
 using MessageNumber = std::uint32_t;
 
-/// A Debezium table has this column: a long that grows along the database's log, or null.
-constexpr std::string_view source_position_column = "_sm_source_position";
-
 enum class Action : std::uint8_t {
   /// Adds the row, in place of any with its key if the table is keyed.
   put,

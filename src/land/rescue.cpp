@@ -65,16 +65,6 @@ ArrayData rescued_column(const Members& members, std::int64_t rows) {
   return texts.finish(arrow::utf8(), static_cast<std::size_t>(rows));
 }
 
-void list_unchanged(ChangeGroup& group, const Changes& changes) {
-  for (const auto& [message, set] : group.patches) {
-    for (const std::string& column : group.rows->schema()->field_names()) {
-      if (keeps(group, message, column) && std::ranges::count(changes.key, column) == 0) {
-        group.unchanged[message].push_back(column);
-      }
-    }
-  }
-}
-
 /// Returns its place.
 int require_rescued_column(lake::Schema& schema, const lake::Metadata& table) {
   const std::string name(meta::rescued);
@@ -109,7 +99,6 @@ Rescued fit_and_rescue(Changes& changes, lake::Schema& schema, const lake::Metad
       lake::Fitted fitted = tasks.take(call);
       group.rows = std::move(fitted.rows);
       reject_unfit(group, fitted.misfits, changes);
-      list_unchanged(group, changes);
       misfits.push_back(std::move(fitted.misfits));
     }
   }

@@ -17,26 +17,6 @@ constexpr int tries_of_a_function = 3;
 /// Breaks off a wait for the broker, once the pipeline has been told to finish.
 struct BrokenOff : std::exception {};
 
-bool may_pass(const Error& error, bool has_connected) {
-  switch (error.code()) {
-    case ErrorCode::unreachable:
-    case ErrorCode::broker:
-    case ErrorCode::registry:
-    case ErrorCode::timeout:
-    case ErrorCode::incomplete_read:
-    case ErrorCode::storage:
-    case ErrorCode::commit_conflict:
-    case ErrorCode::commit_unknown:
-      return true;
-    // A broker that is restarting hangs up as one that refuses does.
-    case ErrorCode::tls:
-    case ErrorCode::authentication:
-      return has_connected;
-    default:
-      return false;
-  }
-}
-
 /// Repeats steps through the failures that may pass.
 class Runner {
  public:
@@ -73,7 +53,7 @@ class Runner {
       } catch (const FunctionFailed& failure) {
         function_failed(failure);
       } catch (const Error& error) {
-        if (!may_pass(error, pipeline_ != nullptr && pipeline_->has_connected())) throw;
+        if (!may_pass(error) && !may_be_restarting(error)) throw;
         if (call_->expired() && error.code() == ErrorCode::timeout) throw timed_out();
         wait(error);
       }
@@ -81,6 +61,12 @@ class Runner {
   }
 
  private:
+  /// A broker that is restarting hangs up as one that refuses does.
+  [[nodiscard]] bool may_be_restarting(const Error& error) const {
+    return (error.code() == ErrorCode::tls || error.code() == ErrorCode::authentication) &&
+           pipeline_ != nullptr && pipeline_->has_connected();
+  }
+
   void succeeded() {
     next_wait_ = first_wait;
     function_failures_ = 0;
@@ -145,6 +131,22 @@ bool rebuild(Broker& broker, const lake::Lake& lake, const PipelineSpec& spec, M
 }
 
 }  // namespace
+
+bool may_pass(const Error& error) {
+  switch (error.code()) {
+    case ErrorCode::unreachable:
+    case ErrorCode::broker:
+    case ErrorCode::registry:
+    case ErrorCode::timeout:
+    case ErrorCode::incomplete_read:
+    case ErrorCode::storage:
+    case ErrorCode::commit_conflict:
+    case ErrorCode::commit_unknown:
+      return true;
+    default:
+      return false;
+  }
+}
 
 Status run(Broker& broker, const lake::Lake& lake, PipelineSpec spec, const Controls& controls,
            Call& call) {

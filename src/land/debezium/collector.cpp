@@ -12,6 +12,7 @@
 #include "codec/record/exact.h"
 #include "land/debezium/payloads.h"
 #include "land/row_decoder.h"
+#include "schema/landed_names.h"
 
 namespace streammill::land::debezium {
 namespace {
@@ -21,12 +22,12 @@ constexpr std::string_view renamed_source_position = "_sm_source_position_1";
 bool is_typed(const Cell& cell) { return cell.type != nullptr; }
 
 std::string column_name(std::string_view name) {
-  if (name == source_position_column) return std::string(renamed_source_position);
+  if (name == meta::source_position) return std::string(renamed_source_position);
   return distinct_names({std::string(name)}, {.avoid_metadata = true}).front();
 }
 
 const std::shared_ptr<arrow::Field>& source_position_field() {
-  static const auto field = arrow::field(std::string(source_position_column), arrow::int64());
+  static const auto field = arrow::field(std::string(meta::source_position), arrow::int64());
   return field;
 }
 
@@ -128,7 +129,7 @@ void Collector::choose_cells(Row& row) const {
       // The table has a type for it, which inference could only make it miss.
       cell.type = &ConnectType::json_text();
     }
-    if (cell.name == source_position_column) cell.name = renamed_source_position;
+    if (cell.name == meta::source_position) cell.name = renamed_source_position;
   }
 }
 

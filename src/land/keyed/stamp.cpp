@@ -8,6 +8,7 @@
 
 #include "land/changes.h"
 #include "message/naming.h"
+#include "schema/landed_names.h"
 #include "schema/names.h"
 
 namespace streammill::land {
@@ -46,12 +47,12 @@ std::strong_ordering order_across_partitions(const Stamp& left, const Stamp& rig
 
 Stamps::Stamps(const arrow::RecordBatch& rows)
     : partitions_(rows.GetColumnByName(std::string(meta::partition))),
-      positions_(rows.GetColumnByName(std::string(source_position_column))),
+      positions_(rows.GetColumnByName(std::string(meta::source_position))),
       times_(rows.GetColumnByName(std::string(meta::timestamp))) {}
 
 arrow::FieldVector Stamps::fields_in(const arrow::Schema& columns) {
   arrow::FieldVector fields;
-  for (const std::string_view name : {meta::partition, source_position_column, meta::timestamp}) {
+  for (const std::string_view name : {meta::partition, meta::source_position, meta::timestamp}) {
     if (auto field = columns.GetFieldByName(std::string(name))) fields.push_back(std::move(field));
   }
   return fields;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "lake/values.h"
+#include "schema/landed_names.h"
 #include "schema/names.h"
 
 namespace streammill::land {
@@ -91,7 +92,7 @@ bool Truncates::spare(const Stamp& stored) const {
 
 bool Truncates::may_spare(const lake::DataFile& file, const arrow::Schema& columns) const {
   return std::ranges::all_of(of_batch_, [&](const Truncate& truncate) {
-    return may_exceed(file, columns, source_position_column, truncate.stamp.position) ||
+    return may_exceed(file, columns, meta::source_position, truncate.stamp.position) ||
            may_exceed(file, columns, meta::timestamp, truncate.stamp.time_us);
   });
 }

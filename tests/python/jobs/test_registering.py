@@ -34,9 +34,7 @@ def test_the_copy_has_what_the_file_uses_and_an_old_one_goes(script, home):
     script("code/unused.py", "")
     script("code/rates.json", "{}")
     script("json.py", "raise SystemExit('the working folder was searched')")
-    uses = (
-        "import helpers.rates\nopen(__file__.replace('flights.py', 'rates.json')).close()"
-    )
+    uses = "import helpers.rates\nopen(__file__.replace('flights.py', 'rates.json')).close()"
     file = script("code/flights.py", uses + PUBLISHER.format("flights"))
 
     assert "no server is running" in register(file).err

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support.pipelines import landed
 
+from support.pipelines import landed
 from support.serving import await_status, is_alive, listed, status, written_numbers
 from support.shell import start, streammill
 from support.topics import wait_until

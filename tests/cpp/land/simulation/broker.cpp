@@ -34,7 +34,9 @@ class SimulatedReader final : public Reader {
   }
   Continuity continuity(PartitionId, const Position&, Call&) override { return {}; }
   Position position_of(PartitionId, std::string_view, Call&) override { unused(); }
-  std::vector<std::optional<Position>> locate(std::span<const TimeQuery>, Call&) override { unused(); }
+  std::vector<std::optional<Position>> locate(std::span<const TimeQuery>, Call&) override {
+    unused();
+  }
   std::vector<TailStart> tails(std::span<const TailQuery>, Call&) override { unused(); }
   void drop(PartitionId id) override { ranges_.erase(id); }
 

@@ -42,7 +42,9 @@ struct Worker {
 class Simulation {
  public:
   Simulation(std::uint64_t seed, Kind kind, bool is_fenced = true)
-      : world(seed, 1 + static_cast<int>(seed / 3 % 3)), workload(world, kind), is_fenced_(is_fenced) {}
+      : world(seed, 1 + static_cast<int>(seed / 3 % 3)),
+        workload(world, kind),
+        is_fenced_(is_fenced) {}
 
   void add_worker(std::vector<PartitionId> partitions = {}) {
     PipelineSpec spec = workload.spec();
@@ -111,7 +113,8 @@ Fault random_fault(Simulation& simulation, std::string_view step, int rarity) {
     for (int steps = 1 + world.below(4); steps > 0; --steps) simulation.run_a_worker();
   }
   if (step == "swap" && world.below(8) == 0) {
-    return std::array{Fault::reply_lost, Fault::request_lost, Fault::request_delayed}[world.below(3)];
+    return std::array{Fault::reply_lost, Fault::request_lost,
+                      Fault::request_delayed}[world.below(3)];
   }
   if (world.below(rarity) != 0) return Fault::none;
   return std::array{Fault::outage, Fault::outage, Fault::crash, Fault::power_cut}[world.below(4)];

@@ -113,9 +113,9 @@ std::map<std::string, Workload::Rows> Workload::expected() const {
 std::string Workload::difference() const {
   for (auto& [name, wanted] : expected()) {
     std::ranges::sort(wanted);
-    const Rows found = rows_of(
-        world_->shared.lake, name,
-        name == "all_rejected" ? Rows{"_sm_partition", "_sm_offset"} : Rows{"n", "amount"});
+    const Rows found =
+        rows_of(world_->shared.lake, name,
+                name == "all_rejected" ? Rows{"_sm_partition", "_sm_offset"} : Rows{"n", "amount"});
     if (found == wanted) continue;
     return fmt("{} has lost [{}] and has too many of [{}]", name, only_in(wanted, found),
                only_in(found, wanted));

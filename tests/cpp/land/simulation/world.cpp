@@ -126,8 +126,8 @@ void World::deliver_delayed() {
 Process::Process(World& world, bool is_fenced) : world_(&world), boot_(world.boot) {
   lake_.files = std::make_shared<Store>(*this);
   lake_.clock = world.shared.clock;
-  lake_.catalog = pointer_catalog(std::make_shared<Pointers>(*this), "memory://lake", lake_.files,
-                                  lake_.clock);
+  lake_.catalog =
+      pointer_catalog(std::make_shared<Pointers>(*this), "memory://lake", lake_.files, lake_.clock);
   if (!is_fenced) lake_.catalog = std::make_shared<Unfenced>(lake_.catalog);
   broker_ = broker_of(*this);
 }
