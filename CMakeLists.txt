@@ -13,6 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_link_options(LINKER:--as-needed)
+include(cmake/precompiled.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
              OPTIONAL_COMPONENTS Development.SABIModule)
@@ -39,7 +40,8 @@ set_target_properties(engine PROPERTIES OUTPUT_NAME streammill
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS STREAMMILL_VERSION="${PROJECT_VERSION}")
 target_include_directories(engine SYSTEM PRIVATE "${DUCKDB_INCLUDE}")
-target_compile_options(engine PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+precompile(engine OPTIONS -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden
+           HEADERS ${common_headers})
 target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 target_link_libraries(engine PUBLIC settings arrow pthread
                       PRIVATE
@@ -96,7 +98,7 @@ add_custom_target(product DEPENDS command _core)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
 add_executable(engine_tests ${test_sources})
 target_include_directories(engine_tests PRIVATE tests/cpp)
-target_compile_options(engine_tests PRIVATE -O0)
+precompile(engine_tests OPTIONS -O0 HEADERS ${common_headers} gmock/gmock.h gtest/gtest.h)
 target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)
 
 # scripts/fuzz builds these with clang. They are here for the linter's compile commands.

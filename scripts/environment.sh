@@ -59,3 +59,5 @@ export STREAMMILL_ROOT STREAMMILL_CACHE STREAMMILL_ENV
 export PATH=$STREAMMILL_ENV/bin:$PATH
 export JAVA_HOME=$STREAMMILL_ENV/lib/jvm
 export CCACHE_DIR=$STREAMMILL_CACHE/ccache CCACHE_BASEDIR=$STREAMMILL_ROOT CCACHE_NOHASHDIR=1
+# What ccache needs to work with precompiled headers, and without preprocessing each source.
+export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
