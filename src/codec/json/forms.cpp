@@ -196,13 +196,14 @@ void append_date(std::int64_t days, Bytes& out) {
 }
 
 void append_time_of_day(Ticks time, Bytes& out) {
-  // MySQL's times may be negative.
+  // MySQL's times may be negative, and hundreds of hours long.
   if (time.count < 0 && time.count != INT64_MIN) {
     out.push('-');
     time.count = -time.count;
   }
   const Division split = divide(time.count, ticks_a_second(time));
   const auto seconds = static_cast<std::uint64_t>(split.whole);
+  if (seconds / 3600 >= 100) append_integer(seconds / 3600 / 100, out);
   append_padded(seconds / 3600, 2, out);
   out.push(':');
   append_padded(seconds / 60 % 60, 2, out);
