@@ -11,30 +11,49 @@
 #include <utility>
 #include <variant>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "codec/builders.h"
 #include "codec/json/encoder.h"
 #include "codec/json/scanner.h"
-
+#include "codec/record_codec.h"
+#include "codec/typed/compiled_schema.h"
+#include "codec/typed/router.h"
 #include "land/json_values.h"
 #include "land/row_decoder.h"
 
 namespace streammill::land {
 namespace {
 
-using Names = std::vector<std::string>;
-
 /// Why a message's key cannot give a key column.
 struct NoKey {
   std::string reason;
 };
 
+/// A key column that some rows lack.
+struct Wanted {
+  std::string name;
+  /// Their messages' keys give it as bytes, not JSON.
+  bool is_binary = false;
+
+  auto operator<=>(const Wanted&) const = default;
+};
+
 /// Rows of one group that lack the same key columns.
 struct Lacking {
   std::vector<std::uint32_t> rows;
-  /// By column, then by row: JSON, or the key itself where keys are bytes.
-  std::map<std::string, std::vector<std::string>> values;
+  /// By column, then by row.
+  std::map<Wanted, std::vector<std::string>> values;
 };
+
+/// Whether a key of this schema has bytes for the column, which its text has in base64.
+bool has_bytes_for(const RecordCodec* key, const std::string& column) {
+  return key != nullptr && std::ranges::any_of(key->fields(), [&](const auto& field) {
+           const arrow::Type::type type = field->type()->id();
+           return (!key->is_record() || field->name() == column) &&
+                  (type == arrow::Type::BINARY || type == arrow::Type::FIXED_SIZE_BINARY);
+         });
+}
 
 std::optional<std::int64_t> integer_in(std::string_view json) {
   std::int64_t number = 0;
@@ -42,6 +61,14 @@ std::optional<std::int64_t> integer_in(std::string_view json) {
   const auto [rest, status] = std::from_chars(std::to_address(json.begin()), end, number);
   if (status != std::errc() || rest != end || !is_json_number(json)) return std::nullopt;
   return number;
+}
+
+/// From base64, which is JSON text or, if it has only digits, a JSON number.
+std::string bytes_in(const std::string& json) {
+  std::string bytes;
+  if (!from_base64(json.starts_with('"') ? JsonScanner(json).read_string() : json, bytes))
+    throw Error(ErrorCode::internal, "the bytes of a key were not spelled in base64.");
+  return bytes;
 }
 
 ArrayData strings(const DataType& type, std::span<const std::string> values, bool are_quoted) {
@@ -63,8 +90,9 @@ ArrayData integers(std::span<const std::string> values) {
 /// Gives rows the key columns that their values lack, from their messages' keys.
 class KeyFiller {
  public:
-  KeyFiller(const PipelineSpec& spec, std::span<const Message> messages, Changes& changes)
-      : spec_(&spec), messages_(messages), changes_(&changes) {
+  KeyFiller(const PipelineSpec& spec, std::span<const Message> messages, Changes& changes,
+            Call& call)
+      : spec_(&spec), messages_(messages), changes_(&changes), call_(&call) {
     const auto own = std::ranges::count_if(changes.key, std::not_fn(is_metadata_column));
     has_one_column_ = own == 1;
   }
@@ -81,42 +109,68 @@ class KeyFiller {
         filled.push_back(group);
         continue;
       }
-      for (const auto& [names, lacking] : sort_rows(group)) {
+      for (const auto& [columns, lacking] : sort_rows(group)) {
         filled.push_back(select_rows(group, lacking.rows));
-        for (const auto& [name, values] : lacking.values) add_column(filled.back(), name, values);
+        for (const auto& [column, values] : lacking.values)
+          add_column(filled.back(), column, values);
       }
     }
     return filled;
   }
 
  private:
-  std::map<Names, Lacking> sort_rows(const ChangeGroup& group) {
+  /// For each row. Null where its key is neither Avro nor Protobuf.
+  [[nodiscard]] std::vector<std::shared_ptr<const RecordCodec>> key_codecs(
+      const ChangeGroup& group) const {
+    std::vector<std::shared_ptr<const RecordCodec>> codecs(group.messages.size());
+    if (!Router::is_needed(spec_->decode, Role::key)) return codecs;
+    std::vector<Message> own;
+    own.reserve(codecs.size());
+    for (const MessageNumber number : group.messages) own.push_back(messages_[number]);
+    const PageSchemas schemas = look_up_schemas(spec_->topic, own, spec_->decode, *call_);
+    Router router(spec_->decode, Role::key, schemas, new_budget());
+    for (std::size_t row = 0; row < own.size(); ++row) {
+      const auto key = own[row].key();
+      if (!key) continue;
+      router.route(own[row], *key, [&](const auto& schema, std::string_view) {
+        codecs[row] = schema->codec;
+        return std::nullopt;
+      });
+    }
+    return codecs;
+  }
+
+  std::map<std::vector<Wanted>, Lacking> sort_rows(const ChangeGroup& group) {
     arrow::ArrayVector columns;
     for (const std::string& name : changes_->key) {
       columns.push_back(group.rows->GetColumnByName(name));
     }
     const auto keys = group.rows->GetColumnByName(std::string(meta::key));
-    std::map<Names, Lacking> sorted;
+    const auto codecs = key_codecs(group);
+    std::map<std::vector<Wanted>, Lacking> sorted;
     for (std::uint32_t row = 0; row < group.messages.size(); ++row) {
-      Names names;
-      for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (!columns[i] || columns[i]->IsNull(row)) names.push_back(changes_->key[i]);
-      }
       const MessageNumber number = group.messages[row];
+      std::vector<Wanted> wanted;
       std::vector<std::string> values;
-      for (const std::string& name : names) {
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (columns[i] && columns[i]->IsValid(row)) continue;
+        const std::string& name = changes_->key[i];
         auto found = value_in_key(group, static_cast<const arrow::BinaryArray&>(*keys), row, name);
         if (const auto* fault = std::get_if<NoKey>(&found)) {
           changes_->rejections[number] = explain(group.action, name, *fault);
           break;
         }
-        values.push_back(std::get<std::string>(std::move(found)));
+        std::string& value = values.emplace_back(std::get<std::string>(std::move(found)));
+        const bool is_encoded = has_bytes_for(codecs[row].get(), name);
+        if (is_encoded) value = bytes_in(value);
+        wanted.push_back(
+            {.name = name, .is_binary = is_encoded || spec_->decode.key_format == Format::bytes});
       }
-      if (values.size() < names.size()) continue;
-      Lacking& lacking = sorted[names];
+      if (changes_->rejections.contains(number)) continue;
+      Lacking& lacking = sorted[wanted];
       lacking.rows.push_back(row);
-      for (std::size_t i = 0; i < names.size(); ++i) {
-        lacking.values[names[i]].push_back(std::move(values[i]));
+      for (std::size_t i = 0; i < wanted.size(); ++i) {
+        lacking.values[wanted[i]].push_back(std::move(values[i]));
       }
     }
     return sorted;
@@ -167,12 +221,13 @@ class KeyFiller {
   }
 
   /// A put may make the table's column, so it has a plain type where one holds its values.
-  void add_column(ChangeGroup& group, const std::string& name,
+  void add_column(ChangeGroup& group, const Wanted& column,
                   std::span<const std::string> values) const {
+    const std::string& name = column.name;
     const bool infers = group.action == Action::put && !spec_->columns;
     const auto is_string = [](const std::string& json) { return json.starts_with('"'); };
     const auto is_integer = [](const std::string& json) { return integer_in(json).has_value(); };
-    if (spec_->decode.key_format == Format::bytes) {
+    if (column.is_binary) {
       set_column(group, arrow::field(name, arrow::binary()),
                  strings(arrow::binary(), values, false));
     } else if (infers && std::ranges::all_of(values, is_string)) {
@@ -188,6 +243,7 @@ class KeyFiller {
   const PipelineSpec* spec_;
   std::span<const Message> messages_;
   Changes* changes_;
+  Call* call_;
   bool has_one_column_ = false;
 };
 
@@ -201,7 +257,7 @@ void decode_upserts(const PipelineSpec& spec, std::span<const Message> messages,
     (messages[number].value() ? values : tombstones).push_back(number);
   }
   RowDecoder decoder(spec, messages, changes, call);
-  KeyFiller filler(spec, messages, changes);
+  KeyFiller filler(spec, messages, changes, call);
   const std::vector<ChangeGroup> puts = decoder.puts(values);
   const std::size_t undecodable = changes.rejections.size();
   changes.groups = filler.fill(puts);

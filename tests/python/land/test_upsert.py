@@ -95,6 +95,16 @@ def test_avro_keys_keep_their_types(upserts, typed, registry):
     assert upserts.rows("day") == rows[1:]
 
 
+def test_an_avro_key_that_is_just_bytes_fills_its_column(upserts, typed, registry):
+    # In base64, the second has only digits.
+    tags = [b"\xff", bytes.fromhex("d76df8"), b""]
+    keys = registry.avro(upserts.topic, "bytes", tags, "key")
+    upserts.client = typed
+    upserts.land(*(keyed(key, {"n": n}) for n, key in enumerate(keys)), primary_key="tag")
+    upserts.land(keyed(keys[0], None))
+    assert upserts.rows("n") == [{"n": 1, "tag": tags[1]}, {"n": 2, "tag": b""}]
+
+
 def test_a_message_with_too_many_fields_does_not_stop_the_rest(upserts):
     with rejecting():
         upserts.land({"id": 1}, {f"f{n}": n for n in range(10_001)}, {"id": 2}, primary_key="id")
