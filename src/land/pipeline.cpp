@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "land/debezium/key_changes.h"
 
 namespace streammill::land {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 /// Between the chores of a pipeline that has nothing to land, and after one of them has failed.
 constexpr Duration idle_interval = std::chrono::minutes(1);
 constexpr int maintenance_steps = 2;
+/// How long half of a key change waits for the other, once all is fetched and until then.
+constexpr Duration half_patience = std::chrono::seconds(5);
+constexpr Duration half_patience_behind = std::chrono::minutes(1);
+constexpr std::size_t most_waiting_bytes = 64 * mebibyte;
 
 /// Sets a flag for as long as it lives.
 class Raised {
@@ -149,7 +154,43 @@ bool Pipeline::drain(Call& call) {
   return false;
 }
 
+/// Puts off what must wait for the other half of a key change. Returns whether any message is left.
+bool Pipeline::keep_key_changes_whole(const Batch& batch, Call& call) {
+  const Follower& follower = feed_->follower();
+  const TimePoint now = clock_->now();
+  const auto pair = [&](Duration patience) {
+    std::vector<debezium::Half> halves;
+    for (const Batch::Half& half : batch.halves) {
+      halves.push_back({.message = static_cast<MessageNumber>(half.place),
+                        .is_overdue = abs(now - half.staged) >= patience});
+    }
+    return debezium::pair_halves(*spec_, batch.messages(), halves, call);
+  };
+  const bool is_last = follower.ended() && stage_->messages() == std::ssize(batch.messages());
+  const bool is_level = stage_->has_cut_one() && follower.behind().value_or(0) == 0;
+  const Duration patience = is_level ? half_patience : half_patience_behind;
+
+  debezium::Pairing pairing = pair(is_last ? Duration::zero() : patience);
+  if (!pairing.waiting.empty() && !stage_->put_off(pairing.waiting, most_waiting_bytes, now))
+    pairing = pair(Duration::zero());
+  if (!pairing.unsure.empty()) {
+    meter_->warn(
+        fmt("The key change at partition {}, offset {} came without the delete of its old key, so "
+            "the large values that it left out may be out of date. Have Debezium snapshot the "
+            "row, or set the source table to REPLICA IDENTITY FULL.",
+            spec_->decode.naming.partition_name(pairing.unsure.front().partition),
+            pairing.unsure.front().offset_text()),
+        "half of a key change");
+  }
+  return !batch.messages().empty();
+}
+
 void Pipeline::commit(const Batch& batch, Call& call) {
+  if (spec_->cdc == Cdc::debezium && !batch.halves.empty() &&
+      !keep_key_changes_whole(batch, call)) {
+    stage_->pop();
+    return;
+  }
   try {
     outputs_.land(batch, call);
   } catch (const Error& error) {

@@ -35,6 +35,7 @@ class Pipeline {
   void fetch(Call& call);
   bool drain(Call& call);
   void commit(const Batch& batch, Call& call);
+  bool keep_key_changes_whole(const Batch& batch, Call& call);
   void cut_if_stale();
   void maintain(int steps, Call& call);
   void finish(Call& call);

@@ -6,15 +6,26 @@
 #include <span>
 
 #include "broker/follower.h"
+#include "land/changes.h"
 #include "land/spec.h"
 
 namespace streammill::land {
 
 /// The messages of one commit.
 struct Batch {
+  /// A message that should land together with another, and so may have to wait.
+  struct Half {
+    std::size_t place = 0;
+    /// Where to read it again from. Nothing for the partition's earliest message.
+    std::optional<Position> before;
+    TimePoint staged;
+  };
+
   MessageBatch held;
   /// After the last of them.
   Bookmark end;
+  /// Ascending.
+  std::vector<Half> halves;
 
   [[nodiscard]] std::span<const Message> messages() const { return held.messages; }
 };
@@ -34,6 +45,12 @@ class Stage {
   /// The oldest batch that has been cut or is now old enough to be, or null.
   Batch* due(TimePoint now);
   void pop() { cut_.pop_front(); }
+  /// Whether no other batch has been cut after the one that is due.
+  [[nodiscard]] bool has_cut_one() const { return cut_.size() == 1; }
+
+  /// Moves the halves at these places in the batch that is due, and all that follows them in their
+  /// partitions, to the next batch. Does nothing, and returns false, if that is over `most_bytes`.
+  bool put_off(std::span<const MessageNumber> places, std::size_t most_bytes, TimePoint now);
 
   [[nodiscard]] std::int64_t messages() const;
   /// By the broker's time.

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codec/record/exact.h"
+#include "land/debezium/key_changes.h"
 #include "land/debezium/mongo.h"
 #include "schema/names.h"
 
@@ -158,10 +159,9 @@ std::optional<Interpreter::Cells> Interpreter::earlier_key(const Cells& key) {
 }
 
 std::optional<Interpreter::Cells> Interpreter::key_in_header(const Cells& key) {
-  constexpr std::string_view name = "__debezium.oldkey";
   std::optional<std::string_view> text;
   messages_[row_].for_each_header([&](const Header& header) {
-    if (header.name == name) text = header.value;
+    if (header.name == old_key_header) text = header.value;
   });
   if (!text) return std::nullopt;
   const Datum old = headers_.read(*text).value_or(Datum());
@@ -169,7 +169,7 @@ std::optional<Interpreter::Cells> Interpreter::key_in_header(const Cells& key) {
     throw Unusable(
         fmt("it has values that did not change, and its header {} is not JSON, so they cannot be "
             "found. Set header.converter to JsonConverter on the connector",
-            name));
+            old_key_header));
   }
   event_.owners.push_back(old.value);
   Cells former = key;

@@ -11,10 +11,8 @@ from pathlib import Path
 import pytest
 
 import streammill as sm
-from support.changes import Keyed, compact, envelope, keyed, struct, wrapped
+from support.changes import TOAST, Keyed, compact, envelope, keyed, struct, wrapped
 
-TOAST = "__debezium_unavailable_value"
-OLD_KEY = "__debezium.oldkey"
 
 
 def rejecting():
@@ -118,19 +116,6 @@ def test_a_placeholder_without_an_old_value_is_rejected(debezium):
         debezium.land(put({"id": 1, "a": "x"}), put({"id": 2, "a": TOAST}))
     assert debezium.rows() == [{"id": 1, "a": "x"}]
     assert list(debezium.reasons()) == [1]
-
-
-@pytest.mark.parametrize("apart", [False, True])
-def test_a_key_change_leaves_one_row_with_its_unchanged_values(debezium, apart):
-    debezium.land(put({"id": 1, "note": "long"}, "c"))
-    messages = [
-        keyed({"id": 1}, envelope("d", {"id": 1}), headers={"__debezium.newkey": '{"id":2}'}),
-        keyed({"id": 1}, None),
-        put({"id": 2, "note": TOAST}, "c", headers={OLD_KEY: '{"id":1}'}),
-    ]
-    for batch in [[each] for each in messages] if apart else [messages]:
-        debezium.land(*batch)
-    assert debezium.rows() == [{"id": 2, "note": "long"}]
 
 
 def test_a_truncate_empties_the_table_and_later_rows_land(debezium):

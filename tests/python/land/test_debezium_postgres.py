@@ -149,7 +149,8 @@ def test_the_table_equals_the_database_whatever_is_killed(source, kafka, iceberg
     assert rows() == expected
     assert not iceberg.table_exists("db.items_rejected")
 
-    streammill(*words, "--until", "end", "--rebuild")
+    rebuilt = streammill(*words, "--until", "end", "--rebuild", "--rollover-messages", "50")
+    assert "key change" not in rebuilt.err
     assert rows() == expected
 
 

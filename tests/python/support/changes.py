@@ -6,6 +6,8 @@ import pytest
 
 from support.topics import Message
 
+TOAST = "__debezium_unavailable_value"
+
 
 def compact(value):
     return json.dumps(value, separators=(",", ":"))

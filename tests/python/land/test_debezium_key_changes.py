@@ -1,0 +1,116 @@
+"""Debezium sends a change of key as a delete and a create, which must land together."""
+
+import itertools
+import random
+import signal
+
+import pytest
+
+import streammill as sm
+from support.changes import TOAST, Keyed, compact, envelope, keyed
+from support.shell import start
+from support.topics import wait_until
+
+PARTITIONS = 3
+
+
+class Log:
+    """The messages of a table of `id` and a large `note`, and the rows that they come to."""
+
+    def __init__(self):
+        self.notes = {}
+        self._positions = itertools.count(1)
+
+    def write(self, number, note):
+        self.notes[number] = note
+        row = {"id": number, "note": note}
+        return self._message(number, envelope("u", after=row, lsn=next(self._positions)))
+
+    def move(self, old, new):
+        """The delete, its tombstone and the create."""
+        self.notes[new] = self.notes.pop(old)
+        lsn = next(self._positions)
+        onwards = {"__debezium.newkey": compact({"id": new})}
+        back = {"__debezium.oldkey": compact({"id": old})}
+        return [
+            self._message(old, envelope("d", {"id": old}, lsn=lsn), headers=onwards),
+            self._message(old, None, headers=onwards),
+            self._message(
+                new, envelope("c", after={"id": new, "note": TOAST}, lsn=lsn), headers=back
+            ),
+        ]
+
+    def rows(self):
+        return [{"id": number, "note": note} for number, note in sorted(self.notes.items())]
+
+    @staticmethod
+    def _message(number, value, **more):
+        return keyed({"id": number}, value, partition=number % PARTITIONS, **more)
+
+
+@pytest.fixture
+def landing(kafka, client, iceberg):
+    return Keyed(kafka, client, iceberg, "debezium", partitions=PARTITIONS)
+
+
+@pytest.mark.parametrize("new", [2, 4])
+@pytest.mark.parametrize("rollover", [1, 2, 3, None])
+def test_one_row_is_left_with_its_latest_values_wherever_batches_end(landing, new, rollover):
+    log = Log()
+    landing.land(log.write(1, "older"))
+    landing.land(log.write(1, "latest"), *log.move(1, new), rollover_messages=rollover)
+    assert landing.rows() == [{"id": new, "note": "latest"}]
+
+
+def test_partitions_that_are_read_out_of_step(landing):
+    log, chance, messages = Log(), random.Random(2), []
+    for turn in range(400):
+        number, other = chance.sample(range(12), 2)
+        if number in log.notes and other not in log.notes:
+            messages += log.move(number, other)
+        elif len(log.notes) < 6 or number in log.notes:
+            messages.append(log.write(number, f"note {turn}"))
+    status = landing.land(*messages, rollover_messages=40)
+    assert landing.rows() == log.rows()
+    assert status["messages"] == len(messages)
+
+
+@pytest.mark.parametrize("first", ["delete", "create"])
+def test_a_half_waits_for_the_other_also_across_a_restart(landing, kafka, first):
+    log = Log()
+    landing.land(log.write(1, "older"))
+    delete = [log.write(1, "latest"), *log.move(1, 2)]
+    create = [delete.pop()]
+    early, late = (delete, create) if first == "delete" else (create, delete)
+    kafka.send(landing.topic, [*early, log.write(3, "elsewhere")])
+
+    words = ["land", kafka.url, landing.topic, "db.t", "--cdc", "debezium"]
+    with start(*words, "--rollover-seconds", "0.05") as process:
+        wait_until(lambda: len(landing.rows()) > 1, "the other partition has landed")
+        process.send_signal(signal.SIGTERM)
+        process.communicate()
+    assert [row["id"] for row in landing.rows()] == [1, 3]
+    landing.land(*late)
+    assert landing.rows() == log.rows()
+
+
+def test_a_half_whose_other_never_comes_lands_in_the_end(landing, kafka):
+    log = Log()
+    kafka.send(landing.topic, [log.write(1, "a"), *log.move(1, 2)[:2], log.write(4, "after")])
+    words = ["land", kafka.url, landing.topic, "db.t", "--cdc", "debezium"]
+    with start(*words, "--rollover-seconds", "0.2") as process:
+        try:
+            wait_until(lambda: landing.iceberg.table_exists("db.t"), "there is a table")
+            wait_until(lambda: landing.rows() == [{"id": 4, "note": "after"}], "it has gone on")
+        finally:
+            process.kill()
+
+
+def test_a_create_without_its_delete_takes_the_last_values_and_says_so(landing):
+    log = Log()
+    landing.land(log.write(1, "kept"))
+    *delete, create = log.move(1, 2)
+    landing.land(*delete)
+    with pytest.warns(sm.StreammillWarning, match="partition 2, offset 0 came without the delete"):
+        landing.land(create)
+    assert landing.rows() == log.rows()
