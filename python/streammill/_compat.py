@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from streammill import _core, profiles
 from streammill._arguments import refuse
+from streammill._settings import settings_source
 from streammill._sources import StreamSource
 from streammill._tables import write_table
 from streammill.errors import ArgumentError
@@ -143,7 +144,7 @@ class KafkaStreamSrcConn(_Settings):
         ):
             wanted = "a ConfluentSchemaRegistry or an AwsGlueSchemaRegistry"
             refuse("schema_registry", self.schema_registry, wanted)
-        _core.UnsavedProfile(profiles._to_bytes(self._document()))
+        _core.UnsavedProfile(settings_source("config", self._document(), None))
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Save it as a profile, as `streammill.profiles.add` does."""
