@@ -43,6 +43,8 @@ struct FitOptions {
   bool parses_text = false;
   /// A number fits a timestamp column, as seconds, ms, µs or ns since 1970, by its size.
   bool takes_epoch_numbers = false;
+  /// Text for a column of bytes is base64, as JSON spells them.
+  bool takes_base64 = false;
 };
 
 /// Brings rows of any Arrow types to a table's columns, matching fields by name at every depth.

@@ -49,7 +49,7 @@ Rejections declare(ChangeGroup& group, const arrow::Schema& declared) {
   }
   const lake::Fitted fitted =
       lake::fit(*unwrap(group.rows->SelectColumns(wanted)), arrow::schema(declared.fields()),
-                {.takes_epoch_numbers = true});
+                {.takes_epoch_numbers = true, .takes_base64 = true});
   Rejections rejections;
   for (const lake::Misfit& misfit : fitted.misfits) {
     const MessageNumber message = group.messages[static_cast<std::size_t>(misfit.row)];

@@ -147,7 +147,7 @@ lake::FitOptions fit_options_for(const PipelineSpec& spec, const lake::Metadata&
                          !table.property(property::event_time).empty() ||
                          std::ranges::any_of(table.spec(table.default_spec_id).fields,
                                              is_time_transform, &lake::PartitionField::transform);
-  return {.takes_epoch_numbers = has_times};
+  return {.takes_epoch_numbers = has_times, .takes_base64 = spec.columns != nullptr};
 }
 
 }  // namespace streammill::land

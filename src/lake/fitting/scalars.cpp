@@ -7,6 +7,7 @@
 #include <limits>
 #include <string>
 
+#include "base/base64.h"
 #include "codec/json/scanner.h"
 #include "codec/record/exact.h"
 #include "lake/schema.h"
@@ -139,6 +140,12 @@ bool append_scalar(const Cell& cell, const arrow::Field& field, FitOptions optio
       return append_scalar(Cell(record::parse_json(text), nullptr), field, options, out);
     }
     if (wants_no_text) return false;
+  }
+  if (cell.value.kind == Kind::text && options.takes_base64 && id == Type::BINARY) {
+    std::string bytes;
+    if (!from_base64(cell.value.text, bytes)) return false;
+    out.append(bytes);
+    return true;
   }
   try {
     if (takes_epoch && cell.is_number()) return append_epoch_number(cell.value, out);
