@@ -4,17 +4,15 @@ Without it, a mixed field's JSON text would be written back as strings, and a ma
 holds as a list of pairs would be written back as that list.
 """
 
+import sys
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 JSON_TEXT = "streammill.json"
-_MAP = "streammill.map"
 _ATTRIBUTE = "_streammill_marks"
 
 # A marker, then the names that lead to its field. Plain lists, as pandas saves attrs as JSON.
 Mark: TypeAlias = list[str]
-
-HEADER_MARKS: list[Mark] = [[_MAP, "_sm_headers"], [_MAP, "_sm_headers_bytes"]]
 
 
 def remember(frame: Any, marks: list[Mark]) -> Any:
@@ -33,33 +31,43 @@ def _notes_of(frame: Any) -> Any:
 
 
 def surviving(marks: list[Mark], given: Any, made: Any) -> list[Mark]:
-    """Those of the Polars frame `given` that hold for an Arrow table that was made from it.
+    """Those of the frame `given` that hold for an Arrow table that was made from it.
 
     Text is still JSON only if all of it came from the field that had the mark.
     """
-    import polars as pl
+    return [mark for mark in marks if mark[0] != JSON_TEXT or _is_among(made, given, mark[1:])]
 
-    def values(frame: Any, path: list[str]) -> Any:
-        column = frame.get_column(path[0])
+
+def _is_among(made: Any, given: Any, path: list[str]) -> bool:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def texts(table: Any) -> Any:
+        column = table.column(path[0])
         for name in path[1:]:
-            is_struct = column.dtype == pl.Struct
-            column = column.struct.field(name) if is_struct else column.drop_nulls().explode()
-        return column.drop_nulls().to_frame("value")
+            is_struct = pa.types.is_struct(column.type)
+            column = pc.struct_field(column, [name]) if is_struct else pc.list_flatten(column)
+        return column
 
-    def is_unchanged(path: list[str]) -> bool:
-        try:
-            new = values(pl.DataFrame(made.select(path[:1])), path)
-            return bool(new.join(values(given, path), on="value", how="anti").is_empty())
-        except (KeyError, pl.exceptions.PolarsError):  # It is gone, or of another type.
+    try:
+        new, old = texts(made), texts(to_table(given))
+        if new.equals(old):
+            return True
+        if pa.types.is_primitive(new.type):
             return False
-
-    return [mark for mark in marks if mark[0] != JSON_TEXT or is_unchanged(mark[1:])]
+        new, old = (each.cast(pa.large_string()).drop_null() for each in (new, old))
+        return bool(pc.all(pc.is_in(new, old), min_count=0).as_py())
+    except (KeyError, pa.ArrowException):  # It is gone, or of another type.
+        return False
 
 
 def to_table(frame: Any) -> Any:
     """pyarrow.table() would load pandas."""
     import pyarrow as pa
 
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(frame, polars.DataFrame) and frame.n_chunks() > 1:
+        frame = frame.to_struct()  # The frame itself would first copy its chunks into one.
     return pa.RecordBatchReader.from_stream(frame).read_all()
 
 

@@ -10,7 +10,7 @@ from streammill import _core
 from streammill._arguments import check_keywords, choice, names, refuse
 from streammill._land_options import Names, RunOptions, Span
 from streammill._landing import LandStatus
-from streammill._marks import HEADER_MARKS, surviving, to_table, with_marks
+from streammill._marks import surviving, to_table, with_marks
 from streammill._outgoing import to_arrow
 from streammill._pipeline import Pipeline
 from streammill._sources import StreamSource, earliest_seconds
@@ -70,7 +70,7 @@ class Publisher(Generic[_Parameters, _Result]):
         import polars as pl
 
         given = pl.DataFrame(rows)
-        marks = rows.marks() + HEADER_MARKS
+        marks = rows.marks()
         # The function may change its frame in place.
         returned = self._by_table(self._function([given.clone()]))
 

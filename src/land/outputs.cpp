@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/arrow_status.h"
 #include "base/text.h"
+#include "lake/fitting/frame.h"
 #include "land/lateness.h"
 #include "land/rows.h"
 
@@ -35,8 +35,12 @@ bool is_level(const Bookmark& left, const Bookmark& right) {
 /// A function's rows have no messages, so they are numbered in its result.
 Changes changes_of(const std::shared_ptr<arrow::Table>& rows) {
   if (!rows) return {};
-  arrow::RecordBatchVector batches = unwrap(arrow::TableBatchReader(*rows).ToRecordBatches());
-  if (batches.empty()) batches.push_back(unwrap(arrow::RecordBatch::MakeEmpty(rows->schema())));
+  arrow::RecordBatchVector batches;
+  try {
+    batches = lake::fitting::batches_of(*rows);
+  } catch (const Error& error) {
+    throw FunctionFailed(fmt("what the function returns cannot be stored: {}", error.what()));
+  }
   Changes changes;
   MessageNumber next = 0;
   for (auto& batch : batches) {

@@ -152,9 +152,7 @@ def test_text_that_replaces_json_text_is_plain(publisher):
 
     publisher(describe, [{"v": 1}, {"v": [2]}]).run(until="end")
     assert landed("default.out", "v") == ["was 1", "was [2]"]
-    assert (
-        not sm.table("out").read(frame="arrow").schema.field("v").metadata.get(b"streammill.json")
-    )
+    assert not sm.table("out").read(frame="arrow").schema.field("v").metadata
 
 
 def test_each_output_may_be_any_kind_of_frame_or_none(publisher):
@@ -257,6 +255,6 @@ def test_three_failures_stop_it_with_the_users_traceback_and_no_commit(publisher
     message = str(caught.value)
     assert f'File "{__file__}"' in message
     assert "ZeroDivisionError: division by zero" in message
-    assert "_publishers.py" not in message
+    assert "/_publishers.py" not in message
     assert "hunter2" not in message
     assert (len(calls), landed("default.out") or None) == (3, None)
