@@ -64,7 +64,8 @@ std::vector<std::string> own_files(Table& table, Call& call) {
   add_metadata_files(table, files, call);
   std::set<std::string> seen;
   std::erase_if(files, [&](const std::string& path) {
-    return !is_within(metadata, path) || !seen.insert(path).second;
+    const auto within = path_within(metadata, path);
+    return !within || !seen.insert(*within).second;
   });
   return files;
 }

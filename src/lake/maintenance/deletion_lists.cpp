@@ -42,8 +42,8 @@ std::string write_deletion_list(const Table& table, std::span<const std::string>
   const Metadata& metadata = table.metadata();
   std::string text;
   for (const std::string& file : files) {
-    if (!is_within(metadata, file) || file.find('\n') != std::string::npos) continue;
-    text.append(file, metadata.location.size() + 1).push_back('\n');
+    const auto line = path_within(metadata, file);
+    if (line && line->find('\n') == std::string::npos) text.append(*line).push_back('\n');
   }
   std::string path = fmt("{}/{:015}-{}-{}{}", folder_of(metadata), due.time_since_epoch().count(),
                          expired_count(metadata), new_uuid(), suffix);
@@ -85,7 +85,7 @@ std::vector<std::string> read_deletion_list(const Table& table, const std::strin
   std::vector<std::string> files;
   for (const std::string& line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
     std::string file = fmt("{}/{}", table.metadata().location, line);
-    if (is_within(table.metadata(), file)) files.push_back(std::move(file));
+    if (path_within(table.metadata(), file)) files.push_back(std::move(file));
   }
   return files;
 }

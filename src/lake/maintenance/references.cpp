@@ -5,11 +5,22 @@
 #include <utility>
 
 #include "base/text.h"
+#include "lake/local_store.h"
+#include "lake/s3_store.h"
 
 namespace streammill::lake {
 namespace {
 
-std::size_t hash_of(std::string_view path) { return std::hash<std::string_view>()(path); }
+/// Engines spell one place in several ways: Hadoop turns file:///x into file:/x.
+std::string plain_spelling(std::string_view path) {
+  if (is_on_s3(path)) return fmt("s3{}", path.substr(path.find(':')));
+  const auto local = local_path(path);
+  return local ? local->native() : std::string(path);
+}
+
+std::size_t hash_of(std::string_view path) {
+  return std::hash<std::string>()(plain_spelling(path));
+}
 
 bool is_live(const Entry& entry) { return entry.status != Entry::Status::deleted; }
 
@@ -113,12 +124,16 @@ std::vector<std::string> files_of(Table& table, std::span<const Snapshot> snapsh
   return files;
 }
 
-bool is_within(const Metadata& table, std::string_view path) {
-  if (!path.starts_with(table.location + "/")) return false;
-  const std::vector<std::string> steps = split(path.substr(table.location.size() + 1), '/');
-  return !steps.empty() && std::ranges::none_of(steps, [](const std::string& step) {
+std::optional<std::string> path_within(const Metadata& table, std::string_view path) {
+  const std::string folder = plain_spelling(table.location) + "/";
+  std::string rest = plain_spelling(path);
+  if (!rest.starts_with(folder)) return std::nullopt;
+  rest.erase(0, folder.size());
+  const auto strays = [](const std::string& step) {
     return step.empty() || step == ".." || step.find('\0') != std::string::npos;
-  });
+  };
+  if (rest.empty() || std::ranges::any_of(split(rest, '/'), strays)) return std::nullopt;
+  return rest;
 }
 
 bool collects_garbage(const Metadata& table) {

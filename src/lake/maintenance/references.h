@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -44,8 +45,8 @@ class References {
 std::vector<std::string> files_of(Table& table, std::span<const Snapshot> snapshots,
                                   const References& kept, Call& call);
 
-/// Whether `path` is under the table's location, the only place where we delete.
-[[nodiscard]] bool is_within(const Metadata& table, std::string_view path);
+/// What follows the table's location in `path`, if it is under it. We delete nowhere else.
+[[nodiscard]] std::optional<std::string> path_within(const Metadata& table, std::string_view path);
 
 /// Tables that share files with others say so with this property.
 constexpr std::string_view gc_property = "gc.enabled";
