@@ -1,8 +1,10 @@
 #include "lake/maintenance/expiry.h"
 
 #include <algorithm>
+#include <charconv>
 #include <deque>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -16,12 +18,23 @@ namespace {
 
 using std::chrono::hours;
 
-constexpr int recent_snapshots = 100;
+constexpr std::int64_t recent_snapshots = 100;
 constexpr auto hourly_span = std::chrono::weeks(1);
 constexpr std::int64_t least_expired = 20;
 constexpr std::size_t most_expired = 100;
 /// A reader of a snapshot that has just expired has this long to finish.
 constexpr auto grace = hours(1);
+
+/// One of Iceberg's limits on expiry, as set on `main` or else on the table. 0 if on neither.
+std::int64_t retention(const Metadata& table, const std::string& name) {
+  const nlohmann::json::json_pointer on_main("/refs/main/" + name);
+  const std::string text = table.rest && table.rest->contains(on_main)
+                               ? table.rest->at(on_main).dump()
+                               : table.property("history.expire." + name);
+  std::int64_t number = 0;
+  std::from_chars(text.data(), std::to_address(text.end()), number);
+  return number;
+}
 
 std::set<SnapshotId> on_other_branches(const Metadata& table) {
   std::set<SnapshotId> found;
@@ -146,14 +159,20 @@ std::vector<Snapshot> expirable_snapshots(const Metadata& table, TimePoint now) 
   std::set<SnapshotId> named;
   for (const auto& [name, ref] : table.refs) named.insert(ref.snapshot);
 
+  const std::int64_t recent = std::max(recent_snapshots, retention(table, "min-snapshots-to-keep"));
+  const Duration span(retention(table, "max-snapshot-age-ms"));
+
   std::vector<Snapshot> expirable;
-  int newer = 0;
+  std::int64_t newer = 0;
   std::set<std::chrono::sys_time<hours>> hours_kept;
   for (const Snapshot& snapshot : std::views::reverse(table.snapshots)) {
     if (branched.contains(snapshot.id)) continue;
-    const bool is_recent = newer++ < recent_snapshots;
-    const bool is_hourly = snapshot.time + hourly_span > now &&
-                           hours_kept.insert(std::chrono::floor<hours>(snapshot.time)).second;
+    const Duration age = std::max(now - snapshot.time, Duration::zero());
+    // Another engine has staged it, and may yet publish it.
+    if (snapshot.summary.contains("wap.id") && age < hourly_span) continue;
+    const bool is_recent = newer++ < recent || age < span;
+    const bool is_hourly =
+        age < hourly_span && hours_kept.insert(std::chrono::floor<hours>(snapshot.time)).second;
     if (!is_recent && !is_hourly && !named.contains(snapshot.id)) expirable.push_back(snapshot);
   }
   std::ranges::reverse(expirable);

@@ -7,8 +7,8 @@
 
 namespace streammill::lake {
 
-/// Oldest first: all but the last 100, the last of each hour for a week, those that are tagged, and
-/// those that another branch is made of.
+/// Oldest first: all but the last 100, the last of each hour for a week, those that are tagged or
+/// staged, those that another branch is made of, and any more that Iceberg's settings ask for.
 std::vector<Snapshot> expirable_snapshots(const Metadata& table, TimePoint now);
 
 /// Expires them in batches, and lists the files that only they referred to.
