@@ -71,15 +71,15 @@ void require_schema(const Table& table, const Commit& change) {
   }
 }
 
-void copy_checkpoints(const Metadata& base, Update& update) {
+void copy_to_summary(const Metadata& base, Update& update) {
   const auto copy = [&update](const Properties& properties) {
     for (const auto& [name, value] : properties) {
-      if (name.starts_with(property::checkpoint_prefix)) update.snapshot->summary[name] = value;
+      if (belongs_to_version(name)) update.snapshot->summary[name] = value;
     }
   };
   copy(base.properties);
   for (const std::string& name : update.removed_properties) {
-    if (name.starts_with(property::checkpoint_prefix)) update.snapshot->summary.erase(name);
+    if (belongs_to_version(name)) update.snapshot->summary.erase(name);
   }
   copy(update.set_properties);
 }
@@ -91,7 +91,7 @@ class Committer {
 
   SnapshotId run(Call& call) {
     for (int attempt = 0; attempt < max_attempts; ++attempt) {
-      const Update update = prepare(call);
+      const Update update = prepare_on_what_is_left(call);
       if (send(update, attempt, call)) {
         discard_paths(*table_, builder_.finish());
         return update.snapshot->id;
@@ -116,9 +116,19 @@ class Committer {
     Update update{.schema = change_->schema};
     if (change_->prepare) change_->prepare(*table_, update);
     update.snapshot = builder_.build(call);
-    copy_checkpoints(table_->metadata(), update);
+    copy_to_summary(table_->metadata(), update);
     call.check();
     return update;
+  }
+
+  /// A writer that was held up for long may know only of snapshots whose files others have deleted.
+  Update prepare_on_what_is_left(Call& call) {
+    try {
+      return prepare(call);
+    } catch (const MissingFile&) {
+      table_->refresh(call);
+      return prepare(call);
+    }
   }
 
   /// Returns whether it committed. If not, the table has been loaded afresh.

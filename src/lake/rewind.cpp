@@ -7,17 +7,20 @@
 #include "lake/commit.h"
 #include "lake/retry.h"
 #include "lake/schema_change.h"
+#include "lake/snapshot_builder.h"
 
 namespace streammill::lake {
 namespace {
 
 constexpr int attempts = 5;
 
-Properties checkpoints_in(Properties properties) {
-  std::erase_if(properties, [](const auto& entry) {
-    return !entry.first.starts_with(property::checkpoint_prefix);
-  });
+Properties versioned(Properties properties) {
+  std::erase_if(properties, [](const auto& entry) { return !belongs_to_version(entry.first); });
   return properties;
+}
+
+bool is_checkpoint(const Properties::value_type& entry) {
+  return entry.first.starts_with(property::checkpoint_prefix);
 }
 
 bool is_ours(const Snapshot& snapshot) {
@@ -26,19 +29,21 @@ bool is_ours(const Snapshot& snapshot) {
 }
 
 /// Another engine lands no messages, so its snapshot is as far along as its parent.
-Properties checkpoints_at(const Table& table, const Snapshot& version) {
+Properties properties_at(const Table& table, const Snapshot& version) {
   const Metadata& metadata = table.metadata();
   std::set<SnapshotId> seen;
+  bool precedes_landing = false;
   for (const Snapshot* next = &version; next && seen.insert(next->id).second;
        next = metadata.snapshot(*next->parent)) {
-    if (is_ours(*next)) return checkpoints_in(next->summary);
+    if (is_ours(*next)) return versioned(next->summary);
     // Some engines forget the parent of a snapshot when they expire it.
     if (!next->parent) {
-      if (next->sequence <= 1) return {};
+      precedes_landing = next->sequence <= 1;
       break;
     }
   }
-  if (checkpoints_in(metadata.properties).empty()) return {};
+  Properties properties = versioned(metadata.properties);
+  if (std::erase_if(properties, is_checkpoint) == 0 || precedes_landing) return properties;
   throw Error(ErrorCode::invalid_argument,
               fmt("cannot rewind {} to version {}: another engine wrote it and the versions before "
                   "it have expired, so nothing says which messages it holds. Choose a version "
@@ -57,7 +62,7 @@ const Snapshot& require_version(const Table& table, SnapshotId version) {
 Snapshot restore(Table& table, SnapshotId version, Call& call) {
   table.require_writable();
   Snapshot target = require_version(table, version);
-  const Properties checkpoints = checkpoints_at(table, target);
+  const Properties properties = properties_at(table, target);
   const Metadata& metadata = table.metadata();
   Commit change{.base_schema_id = metadata.current_schema_id, .restores = version};
   if (const Schema& schema = metadata.schema_of(target); schema.id != metadata.current_schema_id) {
@@ -66,10 +71,10 @@ Snapshot restore(Table& table, SnapshotId version, Call& call) {
   }
   change.prepare = [&](Table& current, Update& update) {
     require_version(current, version);
-    for (const auto& [name, value] : checkpoints_in(current.metadata().properties)) {
-      if (!checkpoints.contains(name)) update.removed_properties.insert(name);
+    for (const auto& [name, value] : versioned(current.metadata().properties)) {
+      if (!properties.contains(name)) update.removed_properties.insert(name);
     }
-    update.set_properties = checkpoints;
+    update.set_properties = properties;
   };
   commit(table, change, call);
   return target;
@@ -80,18 +85,6 @@ Snapshot restore(Table& table, SnapshotId version, Call& call) {
 Snapshot rewind(Table& table, SnapshotId version, Call& call) {
   table.refresh(call);
   return retry_conflicts(table, attempts, call, [&] { return restore(table, version, call); });
-}
-
-Snapshot rewind(Table& table, TimePoint time, Call& call) {
-  table.refresh(call);
-  const Metadata& metadata = table.metadata();
-  if (const Snapshot* found = metadata.snapshot_at(time)) return rewind(table, found->id, call);
-  throw Error(ErrorCode::invalid_argument,
-              fmt("the table {} has no version from {} or before. {}",
-                  in_quotes(table.name().text()), format_time(time),
-                  metadata.snapshots.empty()
-                      ? "Nothing has been written to it."
-                      : fmt("Its oldest is from {}.", format_time(metadata.snapshots[0].time))));
 }
 
 }  // namespace streammill::lake

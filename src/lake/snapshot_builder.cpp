@@ -81,6 +81,11 @@ std::optional<std::int64_t> total_in(const Snapshot* snapshot, const std::string
 
 }  // namespace
 
+bool belongs_to_version(std::string_view name) {
+  return name.starts_with(property::checkpoint_prefix) || name == property::key ||
+         name == property::cdc;
+}
+
 struct SnapshotBuilder::Tally {
   Counts added;
   Counts removed;

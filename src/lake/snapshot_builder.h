@@ -9,6 +9,10 @@
 
 namespace streammill::lake {
 
+/// Whether a property says what the rows are: the checkpoints, the key and cdc. Each summary of
+/// ours copies those, and a rewind restores them.
+[[nodiscard]] bool belongs_to_version(std::string_view name);
+
 /// Writes the manifests and the manifest list of one commit. What one attempt has written, the
 /// next uses again if it still applies. `table` and `change` must outlive it.
 class SnapshotBuilder {
