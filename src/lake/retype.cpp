@@ -80,6 +80,12 @@ std::string obstacle(const Metadata& table, const FieldPointer& field) {
   return "";
 }
 
+bool ends_age_limit(const Metadata& table, const std::string& path, const arrow::DataType& type) {
+  return !table.property(property::max_age_ms).empty() &&
+         table.property(property::event_time) == path && type.id() != arrow::Type::TIMESTAMP &&
+         type.id() != arrow::Type::DATE32;
+}
+
 /// `old` with the type of `wanted`, and a new id.
 FieldPointer replacement(const arrow::Field& old, const arrow::Field& wanted, FieldId id) {
   FieldPointer field = with_id(*wanted.WithName(old.name())->WithNullable(old.nullable()), id);
@@ -220,6 +226,9 @@ void retype_once(Table& table, const std::string& path, const FieldPointer& want
   };
   if (const std::string reason = obstacle(metadata, old); !reason.empty()) {
     throw refusal(reason, "Land in a new table instead.");
+  }
+  if (ends_age_limit(metadata, path, *wanted->type())) {
+    throw refusal("the table's age limit goes by it", "Choose timestamptz, timestamp or date.");
   }
   if (is_promotion(*old->type(), *wanted->type())) {
     commit(table,
