@@ -110,6 +110,8 @@ struct Staged {
   /// Both are null until the table is created.
   MetadataPointer metadata;
   MetadataPointer real;
+  /// From the first try at that, the real table may hold its files.
+  bool may_be_published = false;
 
   /// The staged table's own field ids come after this one.
   [[nodiscard]] FieldId last_real_id() const { return real->last_column_id + spare_ids; }
@@ -169,6 +171,18 @@ void publish_rows(const Lake& lake, const TableName& name, const Staged& staged,
   real.refresh(call);
   retry_conflicts(real, attempts, call, [&] { replace(real, staged, files, call); });
   discard_paths(table, scaffolding);
+}
+
+bool try_to_discard(const Lake& lake, const TableName& name, const Staged& staged) noexcept {
+  try {
+    // The caller's own call may be the one that was cancelled.
+    Call call({.timeout = std::chrono::seconds(10)});
+    Table table(lake, name, staged.metadata);
+    discard_paths(table, files_of(table, staged.metadata->snapshots, References(), call));
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
 void publish_nothing(const Lake& lake, const TableName& name, Call& call) {
@@ -273,9 +287,16 @@ Staging::Staging(const Lake& real, std::span<const TableName> names, Call& call)
   }
 }
 
+Staging::~Staging() {
+  for (const auto& [name, staged] : state_->staged) {
+    if (staged.metadata && !staged.may_be_published) try_to_discard(state_->real, name, staged);
+  }
+}
+
 void Staging::publish(const TableName& name, Call& call) {
   const auto found = state_->staged.find(name);
   if (found == state_->staged.end()) return;
+  found->second.may_be_published = true;
   if (found->second.metadata) {
     publish_rows(state_->real, name, found->second, call);
   } else {

@@ -7,11 +7,16 @@
 
 namespace streammill::lake {
 
-/// Builds replacements for some tables, while everyone else still sees the old ones. What is never
-/// published leaves only files that nothing refers to. Not thread-safe.
+/// Builds replacements for some tables, while everyone else still sees the old ones. It removes the
+/// files of those that it was never asked to publish. Not thread-safe.
 class Staging {
  public:
   Staging(const Lake& real, std::span<const TableName> names, Call& call);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  Staging(Staging&&) = delete;
+  Staging& operator=(Staging&&) = delete;
+  ~Staging();
 
   /// In this lake those tables do not exist at first, and commits to them stay in memory. Other
   /// tables are the real ones.
