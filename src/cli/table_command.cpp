@@ -160,25 +160,47 @@ int run_rewind(const Invocation& invocation) {
   return exit_code::success;
 }
 
+bool agrees_to_drop(const Invocation& invocation, const std::string& name, Call& call) {
+  if (invocation.has("--yes")) return true;
+  if (!is_terminal(STDIN_FILENO)) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("dropping {} removes its files for good. Add --yes to do so.", name));
+  }
+  const std::string answer =
+      lower_case(trim(ask(fmt("Drop {} and remove its files for good? [y/N] ", name), call)));
+  return answer == "y" || answer == "yes";
+}
+
+/// Nothing if the catalog names a metadata file that is gone.
+std::optional<lake::Table> table_unless_lost(const Invocation& invocation, Call& call) {
+  try {
+    return table_from(invocation, call);
+  } catch (const lake::MissingFile&) {
+    return std::nullopt;
+  }
+}
+
 int run_drop(const Invocation& invocation) {
   Call call = invocation.call();
-  lake::Table table = table_from(invocation, call);
-  if (!invocation.has("--yes")) {
-    if (!is_terminal(STDIN_FILENO)) {
-      throw Error(
-          ErrorCode::invalid_argument,
-          fmt("dropping {} removes its files for good. Add --yes to do so.", name_of(table)));
-    }
-    const std::string answer = lower_case(
-        trim(ask(fmt("Drop {} and remove its files for good? [y/N] ", name_of(table)), call)));
-    if (answer != "y" && answer != "yes") {
-      note("Nothing was dropped.");
-      return exit_code::failure;
-    }
-    table.refresh(call);
+  const auto name = lake::TableName::parse(invocation.argument("TABLE"));
+  const std::string shown = printable(name.text());
+  std::optional<lake::Table> table = table_unless_lost(invocation, call);
+  if (!agrees_to_drop(invocation, shown, call)) {
+    note("Nothing was dropped.");
+    return exit_code::failure;
   }
-  const std::int64_t files = purge(table, call);
-  print(fmt("Dropped {}, and removed {}.\n", name_of(table), counted(files, "file")));
+  if (!table) {
+    open_lake().catalog->drop(name, call);
+    print(fmt("Dropped {}. Its metadata was missing, so no files were removed.\n", shown));
+    return exit_code::success;
+  }
+  const std::int64_t files = purge(*table, call);
+  print(fmt("Dropped {}, and removed {}.\n", shown, counted(files, "file")));
+  const std::string& folder = table->metadata().location;
+  if (const auto left = table->lake().files->list(folder, call); !left.empty()) {
+    note(fmt("{} still holds {}, which may be another table's.", printable(folder),
+             counted(std::ssize(left), "file")));
+  }
   return exit_code::success;
 }
 

@@ -166,7 +166,10 @@ class LocalStore final : public FileStore {
     if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENOTDIR) fail("remove", path);
     // A table's last file takes the table's folders with it.
     const fs::path folder = path.parent_path();
-    if (folder.filename() != "data" && folder.filename() != "metadata") return;
+    if (folder.filename() != "data" && folder.filename() != "metadata" &&
+        folder.parent_path().filename() != "metadata") {
+      return;
+    }
     if (rmdir(folder.c_str()) == 0) rmdir(folder.parent_path().c_str());
   }
 
