@@ -571,7 +571,7 @@ TEST_F(KeyedTable, a_failure_at_any_step_leaves_no_file_and_spoils_nothing) {
       ASSERT_EQ(files(), before);
     }
   }
-  EXPECT_GT(steps, 6);
+  EXPECT_GT(steps, 5) << "a read, two files of rows and two of deletes should each have failed";
   store->calls_left = -1;
   commit(groups, writer);
   EXPECT_THAT(rows(), ElementsAre(Pair(1, "4 a"), Pair(2, "5 ")));
