@@ -125,7 +125,11 @@ KeyedWriter::Written KeyedWriter::write(lake::Table& table, const lake::Schema& 
 
   ChangeList list(groups, key);
   const Truncates truncates(memo, list);
-  const KeyChains chains(list.changes);
+  KeyChains chains(list.changes);
+  if (chains.cross_partitions(list)) {
+    list.merge_by_stamps();
+    chains = KeyChains(list.changes);
+  }
   const WriteContext context{.table = &table,
                              .schema = &schema,
                              .key = &key,

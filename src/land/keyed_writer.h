@@ -38,9 +38,10 @@ class KeyedWriter {
   static lake::Properties table_properties(std::span<const std::string> key);
 
   /// Every group's rows have exactly `schema`'s columns, and no key of theirs is null, except in a
-  /// truncate. The change with the greatest message number wins. `memo` is from the table's
-  /// checkpoint: empty, or a truncate that other partitions have yet to pass. The index is left as
-  /// it was, and so are the table's files if it throws.
+  /// truncate. The change with the greatest message number wins, or across partitions the latest
+  /// by its stamp. `memo` is from the table's checkpoint: empty, or a truncate that other
+  /// partitions have yet to pass. The index is left as it was, and so are the table's files if it
+  /// throws.
   Written write(lake::Table& table, const lake::Schema& schema, std::span<const ChangeGroup> groups,
                 const std::string& memo, Call& call);
 

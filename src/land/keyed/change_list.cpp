@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
+#include <map>
 #include <utility>
 
 #include "base/error.h"
@@ -34,6 +36,42 @@ ChangeList::ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key) 
   if (!std::ranges::is_sorted(changes, {}, order)) std::ranges::stable_sort(changes, {}, order);
 }
 
+void ChangeList::merge_by_stamps() {
+  struct Stamped {
+    Change change;
+    Stamp stamp;
+  };
+  using Run = std::deque<Stamped>;
+  std::map<std::optional<PartitionId>, Run> runs;
+  for (const Change& change : changes) {
+    const Stamp stamp = stamp_of(change);
+    runs[stamp.partition].push_back({.change = change, .stamp = stamp});
+  }
+  const auto is_later = [](const Run* left, const Run* right) {
+    const auto order = order_across_partitions(left->front().stamp, right->front().stamp);
+    return std::is_eq(order) ? left->front().change.message > right->front().change.message
+                             : std::is_gt(order);
+  };
+  std::vector<Run*> heap;
+  heap.reserve(runs.size());
+  for (auto& [partition, run] : runs) heap.push_back(&run);
+  std::ranges::make_heap(heap, is_later);
+
+  changes.clear();
+  while (!heap.empty()) {
+    std::ranges::pop_heap(heap, is_later);
+    Run& run = *heap.back();
+    const MessageNumber message = run.front().change.message;
+    for (; !run.empty() && run.front().change.message == message; run.pop_front())
+      changes.push_back(run.front().change);
+    if (run.empty()) {
+      heap.pop_back();
+    } else {
+      std::ranges::push_heap(heap, is_later);
+    }
+  }
+}
+
 KeyChains::KeyChains(std::span<const Change> changes)
     : changes_(changes),
       last_(std::bit_ceil((2 * changes.size()) + 1), no_change),
@@ -46,6 +84,17 @@ KeyChains::KeyChains(std::span<const Change> changes)
     if (before_[number] != no_change) is_last_[before_[number]] = false;
     is_last_[number] = true;
   }
+}
+
+bool KeyChains::cross_partitions(const ChangeList& list) const {
+  for (ChangeNumber number = 0; number < changes_.size(); ++number) {
+    if (before_[number] == no_change) continue;
+    if (list.stamp_of(changes_[number]).partition !=
+        list.stamp_of(changes_[before_[number]]).partition) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::size_t KeyChains::slot_of(const KeyHash& key) const {

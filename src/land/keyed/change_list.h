@@ -29,6 +29,9 @@ struct ChangeList {
     return stamps[change.group][change.row];
   }
 
+  /// Interleaves the partitions by their stamps, and keeps the order of each.
+  void merge_by_stamps();
+
   std::span<const ChangeGroup> groups;
   /// For each group.
   std::vector<Stamps> stamps;
@@ -50,6 +53,8 @@ class KeyChains {
   [[nodiscard]] ChangeNumber before(ChangeNumber change) const { return before_[change]; }
   /// Whether it is a put or an erase, and its key has no later one.
   [[nodiscard]] bool is_last(ChangeNumber change) const { return is_last_[change]; }
+  /// Whether some key has changes in more than one partition of `list`, which has the changes.
+  [[nodiscard]] bool cross_partitions(const ChangeList& list) const;
 
  private:
   [[nodiscard]] std::size_t slot_of(const KeyHash& key) const;

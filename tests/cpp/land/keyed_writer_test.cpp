@@ -339,6 +339,19 @@ TEST_F(KeyedTable, writes_the_last_change_and_one_delete_file_for_each_old_parti
   EXPECT_THAT(apply({{.action = Action::erase, .id = 9}}).files, IsEmpty());
 }
 
+TEST_F(KeyedTable, orders_the_changes_to_a_key_that_moved_partition_by_their_stamps) {
+  apply({{.id = 1, .value = 3, .text = std::nullopt, .partition = 1, .position = 3},
+         {.action = Action::erase, .id = 2, .partition = 1, .position = 4},
+         {.id = 1, .value = 1, .text = "kept", .position = 1},
+         {.id = 2, .position = 2}});
+  apply({{.id = 3, .value = 2, .partition = 1, .time = 2 * second},
+         {.id = 3, .value = 1, .time = second},
+         // Along a partition, stamps do not count.
+         {.id = 4, .value = 1, .time = 9 * second},
+         {.id = 4, .value = 2, .time = 8 * second}});
+  EXPECT_THAT(rows(), ElementsAre(Pair(1, "3 kept"), Pair(3, "2 "), Pair(4, "2 ")));
+}
+
 TEST_F(KeyedTable, removes_every_row_of_a_key_that_someone_appended) {
   apply({{.id = 1}, {.id = 2}, {.id = 3}});
   append(R"([[0,0,0,1,7,0,"a"], [0,0,0,2,7,0,"a"], [0,0,0,2,8,0,"a"], [0,0,0,null,9,0,"a"]])");
