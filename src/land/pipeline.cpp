@@ -171,7 +171,7 @@ bool Pipeline::keep_key_changes_whole(const Batch& batch, Call& call) {
   const Duration patience = is_level ? half_patience : half_patience_behind;
 
   debezium::Pairing pairing = pair(is_last ? Duration::zero() : patience);
-  if (!pairing.waiting.empty() && !stage_->put_off(pairing.waiting, most_waiting_bytes, now))
+  if (!pairing.waiting.empty() && !stage_->put_off(pairing.waiting, most_waiting_bytes))
     pairing = pair(Duration::zero());
   if (!pairing.unsure.empty()) {
     meter_->warn(

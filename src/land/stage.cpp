@@ -76,7 +76,7 @@ Batch* Stage::due(TimePoint now) {
   return cut_.empty() ? nullptr : &cut_.front();
 }
 
-bool Stage::put_off(std::span<const MessageNumber> places, std::size_t most_bytes, TimePoint now) {
+bool Stage::put_off(std::span<const MessageNumber> places, std::size_t most_bytes) {
   Batch& batch = cut_.front();
   Batch kept{.end = batch.end};
   Batch later;
@@ -100,7 +100,7 @@ bool Stage::put_off(std::span<const MessageNumber> places, std::size_t most_byte
   later.held = BatchBuilder(Bytes::unlimited().budget()).copy(later.held);
   kept.held.share_blocks_of(batch.held);
   batch = std::move(kept);
-  if (cut_.size() == 1 && !opened_) opened_ = now;
+  // The open batch starts to age only at the next poll, so there always is one.
   prepend(later, cut_.size() > 1 ? cut_[1] : open_);
   return true;
 }

@@ -50,7 +50,7 @@ class Stage {
 
   /// Moves the halves at these places in the batch that is due, and all that follows them in their
   /// partitions, to the next batch. Does nothing, and returns false, if that is over `most_bytes`.
-  bool put_off(std::span<const MessageNumber> places, std::size_t most_bytes, TimePoint now);
+  bool put_off(std::span<const MessageNumber> places, std::size_t most_bytes);
 
   [[nodiscard]] std::int64_t messages() const;
   /// By the broker's time.

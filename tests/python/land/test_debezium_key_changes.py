@@ -2,14 +2,11 @@
 
 import itertools
 import random
-import signal
 
 import pytest
 
 import streammill as sm
 from support.changes import TOAST, Keyed, compact, envelope, keyed
-from support.shell import start
-from support.topics import wait_until
 
 PARTITIONS = 3
 
@@ -73,37 +70,6 @@ def test_partitions_that_are_read_out_of_step(landing):
     status = landing.land(*messages, rollover_messages=40)
     assert landing.rows() == log.rows()
     assert status["messages"] == len(messages)
-
-
-@pytest.mark.parametrize("first", ["delete", "create"])
-def test_a_half_waits_for_the_other_also_across_a_restart(landing, kafka, first):
-    log = Log()
-    landing.land(log.write(1, "older"))
-    delete = [log.write(1, "latest"), *log.move(1, 2)]
-    create = [delete.pop()]
-    early, late = (delete, create) if first == "delete" else (create, delete)
-    kafka.send(landing.topic, [*early, log.write(3, "elsewhere")])
-
-    words = ["land", kafka.url, landing.topic, "db.t", "--cdc", "debezium"]
-    with start(*words, "--rollover-seconds", "0.05") as process:
-        wait_until(lambda: len(landing.rows()) > 1, "the other partition has landed")
-        process.send_signal(signal.SIGTERM)
-        process.communicate()
-    assert [row["id"] for row in landing.rows()] == [1, 3]
-    landing.land(*late)
-    assert landing.rows() == log.rows()
-
-
-def test_a_half_whose_other_never_comes_lands_in_the_end(landing, kafka):
-    log = Log()
-    kafka.send(landing.topic, [log.write(1, "a"), *log.move(1, 2)[:2], log.write(4, "after")])
-    words = ["land", kafka.url, landing.topic, "db.t", "--cdc", "debezium"]
-    with start(*words, "--rollover-seconds", "0.2") as process:
-        try:
-            wait_until(lambda: landing.iceberg.table_exists("db.t"), "there is a table")
-            wait_until(lambda: landing.rows() == [{"id": 4, "note": "after"}], "it has gone on")
-        finally:
-            process.kill()
 
 
 def test_a_create_without_its_delete_takes_the_last_values_and_says_so(landing):

@@ -78,11 +78,15 @@ class SimulatedReader final : public Reader {
   void append(PartitionId id, std::int64_t offset) {
     const Record& record = log(id)[offset];
     if (record.is_marker) return;
+    std::vector<Header> headers;
+    headers.reserve(record.headers.size());
+    for (const auto& [name, value] : record.headers) headers.push_back({name, value});
     builder_.append({.partition = id,
                      .offset = offset,
                      .timestamp_ms = 1'800'000'000'000 + offset,
                      .key = record.key,
-                     .value = record.value});
+                     .value = record.value,
+                     .headers = headers});
   }
 
   Process* process_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "broker/broker.h"
@@ -23,6 +24,7 @@ struct Record {
   std::optional<std::string> value;
   /// It takes an offset but is never delivered, as a transaction's marker is.
   bool is_marker = false;
+  std::vector<std::pair<std::string, std::string>> headers;
 };
 
 /// What a step does, beside its work.
