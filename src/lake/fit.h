@@ -29,6 +29,8 @@ struct Misfit {
   std::string json;
   /// As in "'amount' is \"n/a\", but its column is of type double".
   std::string reason;
+  /// All that has no column is nulls, and lists and objects of nothing else.
+  bool is_hollow = false;
 };
 
 struct Fitted {

@@ -33,6 +33,10 @@ TableName TableName::parse(std::string_view text, std::string_view home) {
       std::ranges::any_of(parsed.levels, is_blank)) {
     refuse(text, "a dot has nothing on one side");
   }
+  const auto is_padded = [](const std::string& part) { return trim(part) != part; };
+  if (is_padded(parsed.name) || std::ranges::any_of(parsed.levels, is_padded)) {
+    refuse(text, "a part of it begins or ends with a space");
+  }
   if (std::max(dot, parsed.name.size()) > max_name_bytes) {
     refuse(text, fmt("a name and a namespace may each have {} bytes", max_name_bytes));
   }

@@ -49,7 +49,8 @@ Term read_term(const std::string& term) {
   if (!transform || trim(column).empty()) {
     refuse(term,
            "give a column, or one of year(COLUMN), month(COLUMN), day(COLUMN), hour(COLUMN), "
-           "bucket(16, COLUMN), truncate(4, COLUMN) and identity(COLUMN).");
+           "bucket(16, COLUMN), truncate(4, COLUMN) and identity(COLUMN). Give several terms "
+           "one by one.");
   }
   return {.transform = *transform, .column = std::string(trim(column))};
 }

@@ -12,6 +12,7 @@
 #include "lake/fitting/frame.h"
 #include "lake/fitting/members.h"
 #include "lake/maintenance.h"
+#include "lake/retry.h"
 #include "lake/retype.h"
 
 namespace streammill::lake {
@@ -88,14 +89,32 @@ void widen(Table& table, const Schema& schema, std::span<const FieldId> ids, Row
   }
 }
 
-std::vector<std::string> untyped_warning(const arrow::Schema& frame, const Schema& schema) {
+void warn_of_untyped(const arrow::Schema& frame, const Schema& schema, std::set<std::string> paths,
+                     TableWritten& written) {
   const fitting::Members members(schema.columns->fields());
-  std::vector<std::string> names;
   for (const FieldPointer& field : frame.fields()) {
-    if (!members.find(*field)) names.push_back(in_quotes(field->name()));
+    if (!members.find(*field)) paths.insert(field->name());
   }
-  if (names.empty()) return {};
-  return {fmt("The table got no column for {}, as nulls alone show no type.", join(names, ", "))};
+  if (paths.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(paths.size());
+  for (const std::string& path : paths) {
+    names.push_back((schema.find(path) ? "a field within " : "") + in_quotes(path));
+  }
+  written.warnings.push_back(
+      fmt("The table got no column for {}, as nulls, [] and {{}} alone show no type. These rows "
+          "will have null there once it gets one.",
+          join(names, ", ")));
+}
+
+void warn_of_small_files(std::int64_t files, TableWritten& written) {
+  constexpr std::int64_t many_files = 500;
+  constexpr std::int64_t few_rows = 100;
+  if (files < many_files || written.rows / files >= few_rows) return;
+  written.warnings.push_back(
+      fmt("The table's partitions split {} into {}, which will be slow to read. Make a table with "
+          "fewer, as by day(COLUMN) or bucket(16, COLUMN).",
+          counted(written.rows, "row"), counted(files, "file")));
 }
 
 /// Throws commit_conflict if the table's schema has changed, even by its own widening.
@@ -123,14 +142,15 @@ TableWritten attempt(Table& table, RowBatches given, const TableWrite& options, 
     schema.id = base->next_schema_id();
     change.schema = schema;
   }
-  TableWritten written{.rows = fitted->num_rows()};
+  TableWritten written{.rows = fitted.rows->num_rows()};
   if (written.rows == 0 && !change.schema && properties.empty() &&
       (!options.overwrite || base->head() == nullptr)) {
     return written;
   }
   if (written.rows > 0) {
-    written.warnings = untyped_warning(*rows.front()->schema(), schema);
-    change.added = write_rows(table, schema, *fitted, call);
+    change.added = write_rows(table, schema, *fitted.rows, call);
+    warn_of_untyped(*rows.front()->schema(), schema, fitted.left_out, written);
+    warn_of_small_files(std::ssize(change.added), written);
   }
   change.prepare = [&](const Table& latest, Update& update) {
     require_unkeyed(latest);
@@ -149,7 +169,7 @@ std::optional<Table> create_for(const Lake& lake, const TableName& name, RowBatc
   fitting::fit_all(rows, definition.schema);
   if (definition.schema.columns->num_fields() == 0) {
     if (rows.front()->num_rows() == 0) return std::nullopt;
-    refuse("no column of the frame shows a type, as all hold only nulls. Cast one.");
+    refuse("no column of the frame shows a type, as all hold only nulls, [] or {}. Cast one.");
   }
   if (options.partition_by) {
     definition.spec = PartitionSpec::parse(*options.partition_by, definition.schema);
@@ -168,16 +188,8 @@ TableWritten write_table(const Lake& lake, const TableName& name, const arrow::T
   if (!table) table = create_for(lake, name, rows, options, call);
   if (!table) return {.warnings = {"The frame has no columns of any type, so no table was made."}};
 
-  TableWritten written;
-  for (int attempts = 1;; ++attempts) {
-    try {
-      written = attempt(*table, rows, options, call);
-      break;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::commit_conflict || attempts == most_attempts) throw;
-      table->refresh(call);
-    }
-  }
+  TableWritten written = retry_conflicts(*table, most_attempts, call,
+                                         [&] { return attempt(*table, rows, options, call); });
   try {
     Maintenance().finish(*table, call);
   } catch (const Error& error) {

@@ -37,6 +37,14 @@ bool is_list_of_entries(const Cell& cell) {
          entry.field(1)->name() == "value";
 }
 
+bool is_hollow(const Cell& cell) {
+  if (cell.value.kind != Kind::list && cell.value.kind != Kind::object) return cell.is_null();
+  for (std::int64_t i = 0; i < cell.value.size; ++i) {
+    if (!is_hollow(cell.item(i))) return false;
+  }
+  return true;
+}
+
 Flags flags_where(const Bytes& bytes, char wanted) {
   Flags flags(bytes.budget());
   for (std::size_t i = 0; i < bytes.size(); ++i) {
@@ -55,7 +63,8 @@ Misfit misfit_of(const Cell& cell, std::int64_t row, const Path& path, const arr
   Misfit misfit{.kind = column == nullptr ? Misfit::Kind::no_column : Misfit::Kind::wrong_type,
                 .row = row,
                 .path = path.text(),
-                .json = cell.strict_json()};
+                .json = cell.strict_json(),
+                .is_hollow = column == nullptr && is_hollow(cell)};
   misfit.reason = fmt("{} is {}, but {}", in_quotes(misfit.path), shortened(misfit.json),
                       column == nullptr ? "the table has no column for all of that"
                                         : "its column is of type " + printable(type_name(*column)));
@@ -95,6 +104,7 @@ void ColumnBuilder::put(const Cell& cell, const Path& path, std::vector<Misfit>&
     misfits.push_back(misfit_of(cell, row, path, field_.get()));
   } else if (found.lacks_column) {
     misfits.push_back(misfit_of(cell, row, path, nullptr));
+    misfits.back().is_hollow = found.is_hollow;
   }
 }
 
@@ -146,8 +156,10 @@ bool ColumnBuilder::add_member(std::string_view name, const Cell& member, Findin
   ColumnBuilder* child =
       place && children_[*place].length() == length() ? &children_[*place] : nullptr;
   if (found.path == nullptr) {
-    found.lacks_column = found.lacks_column || child == nullptr;
-    return child == nullptr || child->add(member, found);
+    if (child != nullptr) return child->add(member, found);
+    found.lacks_column = true;
+    found.is_hollow = found.is_hollow && is_hollow(member);
+    return true;
   }
   const Path path{.parent = found.path, .name = name};
   if (child != nullptr) {

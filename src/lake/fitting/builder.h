@@ -43,6 +43,7 @@ class ColumnBuilder {
     const Path* path = nullptr;
     std::vector<Misfit>* misfits = nullptr;
     bool lacks_column = false;
+    bool is_hollow = true;
   };
 
   /// These give false if the value does not fit. Only add() then takes back its parts.

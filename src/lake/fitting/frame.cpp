@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
@@ -17,6 +16,7 @@
 #include "lake/fit.h"
 #include "lake/fitting/columns.h"
 #include "lake/fitting/members.h"
+#include "lake/schema_change.h"
 #include "lake/write.h"
 
 namespace streammill::lake::fitting {
@@ -83,14 +83,7 @@ arrow::FieldVector named_members(arrow::FieldVector given, const arrow::FieldVec
 std::set<FieldId> pinned_columns(const Metadata& table) {
   const Schema& schema = table.schema();
   std::vector<FieldId> fields = schema.identifier_ids;
-  for (const PartitionSpec& spec : table.specs) {
-    for (const PartitionField& field : spec.fields) fields.push_back(field.source);
-  }
-  const nlohmann::json none = nlohmann::json::array();
-  for (const auto& order : table.rest ? table.rest->value("sort-orders", none) : none) {
-    for (const auto& term : order.value("fields", none))
-      fields.push_back(term.value("source-id", 0));
-  }
+  for (const auto& [id, reason] : pinned_fields(table)) fields.push_back(id);
   std::vector<std::string> names = table.key();
   names.push_back(table.property(property::event_time));
   if (!table.property(property::max_age_ms).empty()) names.emplace_back(meta::timestamp);
@@ -113,15 +106,16 @@ Metadata with_columns(Metadata table, const arrow::FieldVector& columns) {
 
 bool takes_all(const FieldPointer& column, int place, RowBatches rows) {
   return std::ranges::all_of(rows, [&](const auto& batch) {
-    return fit(*unwrap(batch->SelectColumns({place})), arrow::schema({column})).misfits.empty();
+    const Fitted fitted = fit(*unwrap(batch->SelectColumns({place})), arrow::schema({column}));
+    return std::ranges::all_of(fitted.misfits, &Misfit::is_hollow);
   });
 }
 
 std::string remedy_for(const Misfit& misfit) {
   if (misfit.kind == Misfit::Kind::missing) return "Fill it in.";
   if (misfit.kind == Misfit::Kind::no_column) {
-    return "An empty list or object shows no type for a new column, and a map's keys get none. "
-           "Cast it to a full type, name it in json_columns as JSON text, or leave it out.";
+    return "A map's keys get no columns, nor do fields beyond the most that a table or a struct "
+           "may have. Write it as JSON text in another column, or leave it out.";
   }
   return "Cast or round the frame's column, or change the table's with retype().";
 }
@@ -201,19 +195,23 @@ Schema ordered_like(Schema schema, const arrow::Schema& frame) {
   return schema;
 }
 
-std::shared_ptr<arrow::Table> fit_all(RowBatches rows, const Schema& schema) {
+FittedFrame fit_all(RowBatches rows, const Schema& schema) {
+  FittedFrame result;
   arrow::RecordBatchVector batches;
   std::int64_t first_row = 0;
   for (const auto& batch : rows) {
     Fitted fitted = fit(*batch, schema.columns);
-    if (!fitted.misfits.empty()) {
-      const Misfit& misfit = fitted.misfits.front();
-      refuse(fmt("in row {}, {}. {}", first_row + misfit.row, misfit.reason, remedy_for(misfit)));
+    for (const Misfit& misfit : fitted.misfits) {
+      if (!misfit.is_hollow) {
+        refuse(fmt("in row {}, {}. {}", first_row + misfit.row, misfit.reason, remedy_for(misfit)));
+      }
+      result.left_out.insert(misfit.path);
     }
     first_row += batch->num_rows();
     batches.push_back(std::move(fitted.rows));
   }
-  return unwrap(arrow::Table::FromRecordBatches(schema.columns, batches));
+  result.rows = unwrap(arrow::Table::FromRecordBatches(schema.columns, batches));
+  return result;
 }
 
 }  // namespace streammill::lake::fitting

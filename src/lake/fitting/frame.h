@@ -25,7 +25,13 @@ Metadata emptied_for(const Metadata& table, RowBatches rows);
 /// `schema` with the frame's columns first, in their order.
 Schema ordered_like(Schema schema, const arrow::Schema& frame);
 
-/// The first misfit is an error.
-std::shared_ptr<arrow::Table> fit_all(RowBatches rows, const Schema& schema);
+struct FittedFrame {
+  std::shared_ptr<arrow::Table> rows;
+  /// The paths of the hollow misfits.
+  std::set<std::string> left_out;
+};
+
+/// The first misfit that is not hollow is an error.
+FittedFrame fit_all(RowBatches rows, const Schema& schema);
 
 }  // namespace streammill::lake::fitting

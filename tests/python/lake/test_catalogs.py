@@ -115,7 +115,7 @@ def test_names_stay_text_in_rest_and_s3_requests(rest_s3_lake, namespace, name):
     assert rest_s3_lake.list_namespaces(namespace) == [(namespace, name)]
 
 
-@pytest.mark.parametrize("name", ["", "..", "../../x", "a..b", "a.", "a\nb", "x" * 256])
+@pytest.mark.parametrize("name", ["", "..", "../../x", "a..b", "a.", "a. b", "a\nb", "x" * 256])
 def test_what_is_no_name_is_refused(name, home):
     with pytest.raises(sm.ArgumentError, match="not a table's name"):
         sm.write_table(rows(1), name)

@@ -74,7 +74,8 @@ def test_a_table_object_follows_its_name(orders):
     orders.retype("id", "double")
     assert orders.schema.field("id").type == pa.float64()
     sm.write_table(pa.table({"id": [4]}), "bronze.orders")
-    assert orders.compact() == {"files_before": 2, "files_after": 1}
+    files = orders.describe()["files"]
+    assert orders.compact() == {"files_before": files, "files_after": 1}
     orders.drop()
     assert (sm.tables(), repr(orders)) == ([], "<Table bronze.orders>")
     sm.write_table(pa.table({"other": [1]}), "bronze.orders")

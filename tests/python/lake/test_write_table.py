@@ -94,6 +94,29 @@ def test_what_a_read_gives_comes_back_the_same(client, kafka, kind):
     assert types("bronze.orders")["_sm_headers"] == "map<string, string>"
 
 
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow"])
+def test_empty_lists_and_objects_wait_for_a_type(client, kafka, kind):
+    empty = {"tags": [], "meta": {}, "o": {"n": 1, "l": []}, "items": [{"n": 1, "l": []}]}
+    full = {"tags": ["a"], "meta": {"n": 1}, "o": {"n": 2, "l": [1]}, "items": [{"n": 2, "l": [1]}]}
+    topic = kafka.create([Message(empty, timestamp=T0)])
+    left_out = r"no column for a field within 'items', 'meta', 'o\.l', 'tags', as"
+    with pytest.warns(sm.StreammillWarning, match=left_out):
+        sm.write_table(client.read(topic, frame=kind), "t")
+    for later, value in enumerate([full, empty], 1):
+        kafka.send(topic, [Message(value, timestamp=T0 + later)])
+        sm.write_table(client.read(topic, limit=1, frame=kind), "t")
+    assert rows(columns=list(full)) == [
+        {"tags": None, "meta": None, "o": {"n": 1, "l": None}, "items": [{"n": 1, "l": None}]},
+        full,
+        empty | {"meta": {"n": None}},
+    ]
+
+
+def test_partitions_that_are_too_fine_are_pointed_out():
+    with pytest.warns(sm.StreammillWarning, match="500 rows into 500 files"):
+        sm.write_table(pa.table({"n": range(500)}), "t", partition_by="n")
+
+
 def test_columns_are_added_and_widened_at_any_depth(iceberg):
     write(n=pa.array([1], pa.int32()), amount=[450], o=[{"l": [{"x": 1}]}])
     write(n=[2**40], amount=[118.5], o=[{"l": [{"x": 0.5, "y": "new"}]}], extra=[True])
@@ -113,13 +136,14 @@ def test_columns_are_added_and_widened_at_any_depth(iceberg):
     [
         ({"n": [0.5, 1.0], "s": [None, 7]}, r"row 1, 's' is 7, .* type string\. Cast"),
         ({"n": [0.5], "at": pa.array([1], pa.timestamp("ns"))}, "row 0, 'at' .*000000001"),
-        ({"tags": [[]]}, r"'tags' is \[\].* Cast it"),
+        ({"s": [[]]}, r"'s' is \[\], but its column is of type string"),
+        ({"l": pa.array([[[("k", 1)]]], pa.list_(pa.map_(pa.utf8(), pa.int8())))}, "map's keys"),
         ({"N": [1]}, "has 'N' where the table has 'n'"),
         ({"big": [0.5]}, "fractions in 'big'"),
     ],
 )
 def test_a_misfit_is_named_and_nothing_is_written(home, columns, complaint):
-    write(n=[1], s=["a"], big=[2**53 + 1])
+    write(n=[1], s=["a"], big=[2**53 + 1], l=[[{"x": 1}]])
     files = set(home.rglob("*.parquet"))
     with pytest.raises(sm.ArgumentError, match=complaint):
         write(**columns)
