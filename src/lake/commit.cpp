@@ -140,13 +140,21 @@ class Committer {
     } catch (const Error& error) {
       if (error.code() == ErrorCode::cancelled) throw;
       if (leaves_doubt(error.code())) return settle(*update.snapshot, error, call);
-      may_have_committed_ = false;
-      if (error.code() != ErrorCode::commit_conflict) throw;
+      may_have_committed_ = error.code() == ErrorCode::commit_conflict;
+      if (!may_have_committed_) throw;
     }
     // The first conflict mostly means that the table had not been loaded for a while.
     if (attempt > 0) back_off(*table_, Duration(4), attempt, call);
-    table_->refresh(call);
-    // A proxy that sends a request twice makes a commit conflict with itself.
+    // A proxy that sends a request twice makes a commit conflict with itself, so the files stay
+    // until the table has shown otherwise.
+    try {
+      table_->refresh(call);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::cancelled) throw;
+      if (error.code() != ErrorCode::table_not_found) return settle(*update.snapshot, error, call);
+      may_have_committed_ = false;
+      throw;
+    }
     may_have_committed_ = outcome_in(table_->metadata(), *update.snapshot) == Outcome::committed;
     return may_have_committed_;
   }

@@ -19,7 +19,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view main_branch = "main";
 constexpr std::string_view log_size_property = "write.metadata.previous-versions-max";
 constexpr std::size_t icebergs_log_size = 100;
 /// Ten seconds of the fastest commits, for another engine that has just read the pointer.
@@ -297,31 +296,6 @@ void log_file(const Metadata& base, const Metadata& next, json& rest) {
   while (log.size() > std::max<std::size_t>(size, 1)) log.erase(std::size_t{0});
 }
 
-/// From `id` back to the first whose parent has expired.
-std::set<SnapshotId> ancestry(const Metadata& metadata, SnapshotId id) {
-  std::set<SnapshotId> found;
-  const Snapshot* next = metadata.snapshot(id);
-  while (next && found.insert(next->id).second) {
-    next = next->parent ? metadata.snapshot(*next->parent) : nullptr;
-  }
-  return found;
-}
-
-/// Those known to have been written to another branch, or staged and never published.
-std::set<SnapshotId> off_main(const Metadata& metadata) {
-  std::set<SnapshotId> found;
-  for (const auto& [name, ref] : metadata.refs) {
-    if (!ref.is_tag && name != main_branch) found.merge(ancestry(metadata, ref.snapshot));
-  }
-  for (const Snapshot& snapshot : metadata.snapshots) {
-    if (snapshot.summary.contains("wap.id")) found.insert(snapshot.id);
-  }
-  if (const Snapshot* head = metadata.head()) {
-    for (const SnapshotId id : ancestry(metadata, head->id)) found.erase(id);
-  }
-  return found;
-}
-
 }  // namespace
 
 json Snapshot::to_json() const {
@@ -424,10 +398,6 @@ const PartitionSpec& Metadata::spec(int id) const {
   return *found;
 }
 
-const Schema& Metadata::schema_of(const Snapshot& snapshot) const {
-  return schema(snapshot.schema_id.value_or(current_schema_id));
-}
-
 int Metadata::next_schema_id() const {
   int next = 0;
   for (const Schema& each : schemas) next = std::max(next, each.id + 1);
@@ -443,19 +413,6 @@ const Snapshot* Metadata::snapshot(SnapshotId id) const {
   const auto found = std::find_if(snapshots.rbegin(), snapshots.rend(),
                                   [id](const Snapshot& each) { return each.id == id; });
   return found == snapshots.rend() ? nullptr : &*found;
-}
-
-const Snapshot* Metadata::snapshot_at(TimePoint time) const {
-  const auto logged = std::find_if(history.rbegin(), history.rend(),
-                                   [time](const HistoryEntry& each) { return each.time <= time; });
-  if (logged != history.rend()) return snapshot(logged->snapshot);
-
-  // Expiry cuts the log at its last hole, so what was kept from before has only its own time.
-  const std::set<SnapshotId> elsewhere = off_main(*this);
-  const auto kept = std::find_if(snapshots.rbegin(), snapshots.rend(), [&](const Snapshot& each) {
-    return each.time <= time && !elsewhere.contains(each.id);
-  });
-  return kept == snapshots.rend() ? nullptr : &*kept;
 }
 
 std::string Metadata::property(std::string_view name) const {

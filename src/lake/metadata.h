@@ -18,9 +18,14 @@ namespace streammill::lake {
 
 using SnapshotId = std::int64_t;
 
+constexpr std::string_view main_branch = "main";
+
 /// If "true", a commit deletes the metadata files that fall out of the log.
 constexpr std::string_view delete_after_commit_property =
     "write.metadata.delete-after-commit.enabled";
+
+/// In a snapshot's summary: the Schema::fingerprint() of its schema, where its id was a guess.
+constexpr std::string_view schema_fingerprint_key = "streammill.schema";
 
 struct Snapshot {
   SnapshotId id = 0;

@@ -179,9 +179,10 @@ class Client final : public Catalog {
     std::map<TableName, Seen> seen;
   };
 
-  /// Only a refusal of the request itself proves that nothing changed.
+  /// Only a refusal of the request itself proves that nothing changed. A 404 that gets here is
+  /// from a proxy, which may have tried another server first.
   [[noreturn]] static void throw_with_outcome(const Error& error, const HttpReply& reply) {
-    if (reply.status / 100 == 4 && reply.status != 408) throw Error(error);
+    if (reply.status / 100 == 4 && reply.status != 404 && reply.status != 408) throw Error(error);
     throw Error(ErrorCode::commit_unknown,
                 fmt("cannot tell whether the change was made: {}", error.what()));
   }

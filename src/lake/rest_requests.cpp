@@ -28,6 +28,12 @@ void reuse_equal_schema(const Metadata& base, Update& update) {
   update.schema = *equal;
 }
 
+/// No requirement can stop the catalog from giving a new schema another id than the snapshot names.
+void name_new_schema(const Metadata& base, Update& update) {
+  if (!update.schema || !update.snapshot || update.schema->id < base.next_schema_id()) return;
+  update.snapshot->summary[std::string(schema_fingerprint_key)] = update.schema->fingerprint();
+}
+
 json requirements_of(const Metadata& base, const Update& update) {
   json all = json::array();
   const auto require_ref = [&](const std::string& name, const json& snapshot) {
@@ -99,6 +105,7 @@ std::string create_request(const TableName& name, const Definition& definition) 
 std::string commit_request(const TableName& name, const Metadata& base, Update update,
                            TimePoint now) {
   reuse_equal_schema(base, update);
+  name_new_schema(base, update);
   json request = json::object();
   request["identifier"]["namespace"] = name.levels;
   request["identifier"]["name"] = name.name;

@@ -34,6 +34,9 @@ struct Schema {
   static Schema from_json(const nlohmann::json& document);
   [[nodiscard]] nlohmann::json to_json() const;
 
+  /// Equal for schemas that differ only in their own ids. It is stored, and must last.
+  [[nodiscard]] std::string fingerprint() const;
+
   /// 0 if it has no columns.
   [[nodiscard]] FieldId highest_id() const;
   /// At any depth. Null if there is none.

@@ -12,6 +12,7 @@
 #include "lake/json_text.h"
 #include "lake/partition.h"
 #include "lake/schema.h"
+#include "lake/transform.h"
 #include "schema/names.h"
 
 namespace streammill::lake {
@@ -205,6 +206,12 @@ Json Schema::to_json() const {
   document["schema-id"] = id;
   if (!identifier_ids.empty()) document["identifier-field-ids"] = identifier_ids;
   return document;
+}
+
+std::string Schema::fingerprint() const {
+  Json document = to_json();
+  document.erase("schema-id");
+  return fmt("{:08x}", static_cast<std::uint32_t>(murmur3(json_text(document))));
 }
 
 std::vector<PartitionField> PartitionSpec::fields_from_json(const Json& list) {

@@ -14,6 +14,7 @@ from cryptography import x509
 
 import streammill as sm
 from streammill.errors import CommitUnknownError, StorageError
+from support.kinds import by_id
 from support.lake import ids, ids_in, rows
 from support.network import python_command
 from support.remote_lake import Reply
@@ -174,6 +175,75 @@ def test_a_commit_whose_reply_is_lost_lands_once(gate, rest_lake, name, answer):
     sm.write_table(rows(2), name)
     assert ids_in(rest_lake, name) == [1, 2]
     assert sum(map(is_commit, gate.requests)) == 2
+
+
+def test_a_lost_reply_is_resolved_under_a_rivals_commit(gate, rest_lake, name):
+    def commit_before_a_rival(request):
+        gate.forward(request)
+        add_a_row(rest_lake, name)
+
+    sm.write_table(rows(1), name)
+    on_next_commit(gate, commit_before_a_rival)
+    assert sm.write_table(rows(2), name)["version"] == 2
+    on_next_commit(gate, lambda _: add_a_row(rest_lake, name))
+    assert sm.write_table(rows(3), name)["version"] == 5
+    assert ids_in(rest_lake, name) == [1, 2, 3, 9, 9]
+
+
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_a_commit_keeps_its_files_if_the_catalog_then_goes_away(gate, rest_lake, name, is_repeated):
+    def commit_and_go(request):
+        gate.forward(request)
+        gate.handle = lambda _: Reply(404, b"no backend")
+        return gate.forward(request) if is_repeated else None
+
+    sm.write_table(rows(1), name)
+    on_next_commit(gate, commit_and_go)
+    with pytest.raises(CommitUnknownError) as doubt:
+        sm.write_table(rows(2), name)
+    assert str(rest_lake.load_table(name).current_snapshot().snapshot_id) in str(doubt.value)
+    assert ids_in(rest_lake, name) == [1, 2]
+
+
+def test_a_table_whose_creation_got_no_reply_is_used(gate, rest_lake, name):
+    def handle(request):
+        reply = gate.forward(request)
+        return None if b"stage-create" in request.body and reply.status == 200 else reply
+
+    gate.handle = handle
+    sm.write_table(rows(1), name)
+    assert ids_in(rest_lake, name) == [1]
+
+
+def test_a_commit_to_another_branch_only_delays_ours(gate, rest_lake, name):
+    sm.write_table(rows(1), name)
+    table = rest_lake.load_table(name)
+    table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, "audit").commit()
+    on_next_commit(gate, lambda sent: table.append(rows(9), branch="audit") or gate.forward(sent))
+    sm.write_table(rows(2), name)
+    assert ids_in(rest_lake, name) == [1, 2]
+
+
+def test_a_schema_that_the_catalog_had_or_numbers_otherwise_is_followed(gate, rest_lake, name):
+    def rename_and_back(request):
+        for old, new in (("id", "other"), ("other", "id")):
+            rest_lake.load_table(name).update_schema().rename_column(old, new).commit()
+        return gate.forward(request)
+
+    sm.write_table(rows(1), name)
+    sm.write_table(pa.table({"id": [2], "gone": [1]}), name)
+    assert sm.write_table(rows(3), name, "overwrite")["version"] == 3
+    on_next_commit(gate, rename_and_back)
+    sm.write_table(pa.table({"id": [4], "note": ["x"]}), name)
+    sm.write_table(pa.table({"id": [5], "more": [True]}), name)
+
+    table = sm.table(name)
+    assert [list(table.read(version=number)) for number in (3, 4, 5)] == [
+        ["id"],
+        ["id", "note"],
+        ["id", "note", "more"],
+    ]
+    assert by_id(table.read(frame="arrow")) == by_id(rest_lake.load_table(name).scan().to_arrow())
 
 
 def test_a_commit_that_arrives_late_finds_its_files(gate, rest_lake, name):
