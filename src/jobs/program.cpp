@@ -17,12 +17,27 @@ bool has_extension(const fs::path& file, std::string_view extension) {
   return lower_case(file.extension().native()) == extension;
 }
 
+/// A shell would misread such a file, and blame something else.
+void refuse_windows_text(const fs::path& file, std::string_view first_line) {
+  const bool has_mark = first_line.starts_with("\xef\xbb\xbf");
+  if (has_mark) first_line.remove_prefix(3);
+  const bool is_script = first_line.starts_with("#!") || has_extension(file, ".sh");
+  if (!is_script || (!has_mark && first_line.find('\r') == std::string_view::npos)) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt("{} has {}, which a shell cannot read. Save it as plain UTF-8 with LF line ends, "
+                  "as dos2unix does.",
+                  in_quotes(file.native()),
+                  has_mark ? "a byte-order mark" : "carriage returns at its line ends"));
+}
+
 /// What comes before a file's own name on the command line, unless it is Python.
 std::vector<std::string> runner_of(const fs::path& file) {
-  if (access(file.c_str(), X_OK) == 0) return {};
   std::array<char, 256> start{};
   std::ifstream(file).getline(start.data(), start.size());
-  if (const std::string_view line = start.data(); line.starts_with("#!")) {
+  const std::string_view line = start.data();
+  refuse_windows_text(file, line);
+  if (access(file.c_str(), X_OK) == 0) return {};
+  if (line.starts_with("#!")) {
     const std::string_view words = trim(line.substr(2));
     const std::string_view program = words.substr(0, words.find_first_of(" \t"));
     std::vector<std::string> runner{std::string(program)};

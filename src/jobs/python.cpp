@@ -73,6 +73,8 @@ Environment search_paths() {
 Environment environment_for(const std::filesystem::path& home, Environment recorded) {
   recorded["STREAMMILL_HOME"] = home;
   recorded["PYTHONUNBUFFERED"] = "1";
+  // Logs are UTF-8, whatever locale a service manager gives the server.
+  recorded["PYTHONIOENCODING"] = "utf-8:surrogateescape";
   return recorded;
 }
 

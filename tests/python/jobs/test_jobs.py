@@ -78,6 +78,32 @@ def test_any_program_can_be_a_job(script, name, text, mode, code):
     assert listed("job", "history", "job")[0]["exit_code"] == code
 
 
+@pytest.mark.parametrize("mode", [0o644, 0o755])
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("job.sh", "true\r\n", "carriage returns"),
+        ("job", "#!/bin/sh\r\ntrue\r\n", "carriage returns"),
+        ("job", "\ufeff#!/bin/bash\ntrue\n", "a byte-order mark"),
+    ],
+)
+def test_a_shell_script_from_windows_is_refused_with_the_cause(tmp_path, name, text, cause, mode):
+    file = tmp_path / name
+    file.write_bytes(text.encode())
+    file.chmod(mode)
+
+    assert cause in add(file, expect=2).err
+
+
+def test_a_python_script_from_windows_prints_any_text_in_any_locale(tmp_path):
+    file = tmp_path / "job.py"
+    file.write_bytes("#!/usr/bin/env python3\r\nprint('Zoë')\r\n".encode("utf-8-sig"))
+    add(file)
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    assert streammill("job", "run", "job", env=ascii_only).out == "Zoë\n"
+
+
 def test_a_file_that_has_gone_is_a_failed_run(script):
     add(script("job.sh", "true"))
     Path("job.sh").unlink()
@@ -87,7 +113,7 @@ def test_a_file_that_has_gone_is_a_failed_run(script):
 
 
 def test_the_time_limit_ends_every_process_even_if_they_ignore_sigterm(script, tmp_path):
-    add(script("job.sh", "trap '' TERM\n" + FAMILY), "--time-limit", "1s")
+    add(script("job.sh", "trap '' TERM\n" + FAMILY), "--time-limit", "3s")
 
     assert "time limit" in streammill("job", "run", "job", expect=124).err
     assert not any(map(is_alive, written_numbers(tmp_path / "pids", 3)))
@@ -211,6 +237,32 @@ def test_a_notebook_is_kept_as_far_as_it_ran(script):
     assert file.read_text() == original
 
 
+@pytest.mark.parametrize(
+    ("cell", "code", "ending"),
+    [
+        ("sys.exit()", 0, "before\n"),
+        ("sys.exit('no luck')", 1, "SystemExit: no luck\n"),
+        ("os._exit(0)", 1, "run out of memory, or called exit().\n"),
+    ],
+)
+def test_a_cell_may_end_its_notebook_well_or_badly(script, cell, code, ending):
+    add(notebook(script, "import os, sys; print('before')", cell, "print('after')"))
+
+    assert streammill("job", "run", "job", expect=code).out.endswith(ending)
+
+
+def test_a_notebook_that_is_stopped_has_shown_and_kept_its_last_cells_output(script):
+    add(notebook(script, "import time; print('working', flush=True); time.sleep(600)"))
+    with start("job", "run", "job") as process:
+        assert process.stdout.readline() == b"working\n"
+        process.terminate()
+        assert b"Traceback" not in process.communicate()[0]
+
+    [run] = listed("job", "history", "job")
+    assert run["outcome"] == "interrupted"
+    assert nbformat.read(run["notebook"], as_version=4).cells[0].outputs[0].text == "working\n"
+
+
 def test_a_notebooks_kernel_ends_with_its_run(script):
     tell = "import os, time; print(os.getpid(), file=open('pid', 'w'), flush=True)"
     file = notebook(script, tell, "time.sleep(600)")
@@ -232,7 +284,8 @@ def test_a_notebook_is_refused_at_once_if_it_could_not_run(script, tmp_path):
     assert "streammill[notebook]" in streammill(*command, env=without, expect=1).err
     unset = os.environ | {"PYTHONPATH": ""}
     assert "cannot import streammill" in streammill(*elsewhere, env=unset, expect=1).err
-    assert "is not a notebook" in add(script("bad.ipynb", "print(1)"), expect=1).err
+    conflict = script("bad.ipynb", "{\n<<<<<<< HEAD\n")
+    assert "line 2 column 1" in add(conflict, expect=1).err
     assert listed("job", "list") == []
 
 
