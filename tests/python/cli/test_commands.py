@@ -36,15 +36,22 @@ def test_version():
     assert streammill("--version").out == f"streammill {sm.__version__}\n"
 
 
-def test_every_command_has_help_with_examples():
-    listed = streammill("--help").out.split("Commands:\n")[1].split("\n\n")[0]
-    names = re.findall(r"^  (\S+)", listed, re.MULTILINE)
+def commands_under(*path):
+    """Each command's words and its help, at any depth."""
+    text = streammill(*path, "--help").out
+    yield path, text
+    listed = text.partition("Commands:\n")[2].split("\n\n")[0]
+    for name in re.findall(r"^  (\S+)", listed, re.MULTILINE):
+        yield from commands_under(*path, name)
 
-    assert {"read", "write", "topics", "describe", "demo"} <= set(names)
-    for name in names:
-        text = streammill(name, "--help").out
-        assert f"streammill {name}" in text.split("Examples:")[1]
-        assert streammill("help", name).out == text
+
+def test_every_command_has_help_with_examples():
+    commands = dict(commands_under())
+
+    assert {("read",), ("demo",), ("serve",), ("fn", "register"), ("job", "add")} <= set(commands)
+    for path, text in commands.items():
+        assert " ".join(["streammill", *path]) in text.split("Examples:")[1]
+        assert streammill("help", *path).out == text
 
 
 @pytest.mark.parametrize(
