@@ -79,6 +79,7 @@ class _Worker(threading.Thread):
         self._prepared, self._finish = prepared, finish
         self.status: dict[str, Any] = {"state": "starting"}
         self.line = "starting"
+        self.reported = time.monotonic()
         self.exit_code = 0
         self.show: Callable[[str], None] | None = None
 
@@ -102,6 +103,7 @@ class _Worker(threading.Thread):
 
     def report(self, document: str, line: str) -> None:
         self.status, self.line = json.loads(document), line
+        self.reported = time.monotonic()
 
     def warn(self, message: str) -> None:
         if self.show is not None:
@@ -153,7 +155,9 @@ def _attend(
                 finish.set()
             if time.monotonic() >= next_status:
                 next_status = time.monotonic() + 1
-                status.write(_status_of(workers))
+                # A function that hangs would otherwise leave its last status looking new.
+                busy = time.monotonic() - min(each.reported for each in running)
+                status.write(_status_of(workers) | {"busy_ms": round(busy * 1000)})
                 if show is not None:
                     line = "; ".join(f"{each.name} {each.line}" for each in running)
                     show(line[: max(shutil.get_terminal_size().columns - 10, 10)])

@@ -57,7 +57,12 @@ void print_for_people(const jobs::Health& health) {
                          time_text(each.progress.last_commit), with_commas(each.progress.rows),
                          with_commas(each.progress.rejected),
                          with_commas(each.function.attempts.restarts)});
-    remarks += remark(label, each.error) + remark(label, losses_of(each.progress));
+    const std::string way_on = each.state == jobs::State::failed
+                                   ? "\nOnce that is mended, register it again or run: "
+                                     "streammill fn enable " +
+                                         label
+                                   : "";
+    remarks += remark(label, each.error + way_on) + remark(label, losses_of(each.progress));
   }
   Rows scheduled;
   for (const jobs::JobHealth& each : health.jobs) {

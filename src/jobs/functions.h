@@ -33,7 +33,7 @@ struct Function {
     /// In a row, none of which lasted.
     int failures = 0;
     std::optional<TimePoint> retry;
-    /// It needs a person, and is not restarted.
+    /// It needs a person, and this server does not restart it.
     bool halted = false;
     std::string error;
   };

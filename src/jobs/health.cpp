@@ -57,6 +57,12 @@ Verdict judge_running(const Function::Attempts& attempts, const std::optional<Re
                 format_duration(silence))};
   }
   if (report && !report->error.empty()) return {State::restarting, report->error};
+  if (report && report->busy > longest_step) {
+    return {State::unresponsive,
+            fmt("it has spent {} on one step, so its function may be stuck. See `streammill fn "
+                "logs`; disabling and enabling it restarts it.",
+                format_duration(report->busy))};
+  }
   if (report && report->state == "waiting") return {State::waiting, report->trouble};
   if (!report || report->state != "running") {
     return {attempts.failures > 0 ? State::restarting : State::starting, attempts.error};
@@ -65,6 +71,14 @@ Verdict judge_running(const Function::Attempts& attempts, const std::optional<Re
     return {State::restarting, attempts.error};
   }
   return {State::running, ""};
+}
+
+void take_lag(const Report& report, FunctionHealth& health) {
+  const bool is_behind = report.lag > Duration::zero() || report.lag_messages > 0;
+  // One that is cut off or busy cannot know that it has caught up.
+  if (!is_behind && (report.state == "waiting" || report.busy > longest_silence)) return;
+  health.lag = is_behind ? report.lag + report.busy : report.lag;
+  health.lag_messages = report.lag_messages;
 }
 
 FunctionHealth check_function(const std::filesystem::path& home, const Function& function,
@@ -85,8 +99,7 @@ FunctionHealth check_function(const std::filesystem::path& home, const Function&
   } else if (has_process && attempts.started && !attempts.retry) {
     verdict = judge_running(attempts, report, now);
     if (verdict.state == State::running || verdict.state == State::waiting) {
-      health.lag = report->lag;
-      health.lag_messages = report->lag_messages;
+      take_lag(*report, health);
     }
   }
   health.state = verdict.state;

@@ -29,7 +29,7 @@ enum class State : std::uint8_t {
   restarting,
   /// A pipeline that needs a person, or a job whose last run did not succeed.
   failed,
-  /// It has a process, which has not been heard from.
+  /// It has a process, which has not been heard from or is stuck.
   unresponsive,
   /// For want of a server.
   stopped,
@@ -40,6 +40,8 @@ std::string_view name_of(State state);
 
 /// How long a pipeline or the server may be silent.
 constexpr Duration longest_silence = std::chrono::seconds(30);
+/// How long a pipeline may spend on one step, such as a call of its function.
+constexpr Duration longest_step = std::chrono::minutes(5);
 
 struct ServerHealth {
   State state = State::absent;

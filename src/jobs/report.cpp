@@ -63,6 +63,7 @@ std::optional<Report> read_report(const std::filesystem::path& file) {
                   .progress = Progress::from_json(object),
                   .lag_messages = number_in(object, "lag_messages"),
                   .lag = Duration(number_in(object, "lag_ms").value_or(0)),
+                  .busy = Duration(number_in(object, "busy_ms").value_or(0)),
                   .trouble = text_in(object, "trouble"),
                   .error = text_in(object, "error")};
   } catch (const std::exception&) {

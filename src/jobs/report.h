@@ -34,6 +34,8 @@ struct Report {
   Progress progress;
   std::optional<std::int64_t> lag_messages;
   Duration lag{0};
+  /// How old all of this was when it was written: the engine says nothing while a function runs.
+  Duration busy{0};
   /// Why it waits, and why it failed. Both are made printable.
   std::string trouble;
   std::string error;

@@ -69,8 +69,9 @@ bool Supervisor::watch(Running& running, Function& function) {
 }
 
 bool Supervisor::is_due(const Function& function) const {
-  if (!function.enabled || function.attempts.halted || running_.contains(function.id)) return false;
-  if (!function.attempts.retry || !tried_.contains(function.id)) return true;
+  if (!function.enabled || running_.contains(function.id)) return false;
+  if (!tried_.contains(function.id)) return true;
+  if (!function.attempts.retry) return !function.attempts.halted;
   // A longer wait than we ever ask for means that the clock was set back.
   const Duration wait = *function.attempts.retry - host_.clock->now();
   return wait <= Duration::zero() || wait > longest_pause;
@@ -86,6 +87,7 @@ void Supervisor::start(Function& function) {
     Function starting = function;
     if (const auto report = read_report(report_file)) starting.earlier.add(report->progress);
     if (std::exchange(starting.attempts.retry, std::nullopt)) ++starting.attempts.restarts;
+    starting.attempts.halted = false;
     starting.attempts.started = host_.clock->now();
     if (!save_attempts(host_.home, starting)) return;
     function = std::move(starting);

@@ -54,7 +54,8 @@ class Supervisor {
 
   Host host_;
   std::map<std::int64_t, Running> running_;
-  /// The functions that this object has tried. An earlier server's pauses do not bind it.
+  /// The functions that this object has tried. An earlier server's pauses and halts do not bind it,
+  /// since the cure may have been in the server's own environment.
   std::set<std::int64_t> tried_;
 };
 

@@ -191,6 +191,8 @@ void Pipeline::commit(const Batch& batch, Call& call) {
     stage_->pop();
     return;
   }
+  // Nothing is reported while a function runs, which may be for long.
+  if (spec_->function) meter_->report(true);
   try {
     outputs_.land(batch, call);
   } catch (const Error& error) {

@@ -150,12 +150,10 @@ TEST_F(Supervising, a_clock_that_is_set_back_does_not_put_off_a_restart) {
   EXPECT_THAT(started, SizeIs(2));
 }
 
-TEST_F(Supervising, one_that_needs_a_person_stays_stopped_under_any_server_until_enabled) {
+TEST_F(Supervising, one_that_needs_a_person_stays_stopped_until_enabled) {
   pass(0s);
   report(R"({"state": "waiting", "error": "it raised\nTraceback: KeyError"})");
   crash(Supervisor::needs_a_person);
-  pass(1h);
-  supervisor.emplace(host);
   pass(1h);
   EXPECT_THAT(started, SizeIs(1));
   EXPECT_EQ(state(), "failed");
@@ -165,6 +163,20 @@ TEST_F(Supervising, one_that_needs_a_person_stays_stopped_under_any_server_until
   EXPECT_EQ(state(), "starting");
   pass(0s);
   EXPECT_THAT(started, SizeIs(2));
+}
+
+TEST_F(Supervising, a_new_server_gives_one_that_needed_a_person_one_try) {
+  pass(0s);
+  crash(Supervisor::needs_a_person);
+  supervisor.emplace(host);
+  pass(0s);
+  EXPECT_EQ(state(), "restarting");
+  report(R"({"state": "running"})");
+  EXPECT_EQ(state(), "running");
+  crash(Supervisor::needs_a_person);
+  pass(1h);
+  EXPECT_THAT(started, SizeIs(2));
+  EXPECT_EQ(state(), "failed");
 }
 
 TEST_F(Supervising, a_successor_starts_only_when_the_old_process_has_ended) {
@@ -223,6 +235,27 @@ TEST_F(Supervising, an_old_report_never_looks_well) {
   server.reset();
   EXPECT_EQ(state(), "stopped");
   EXPECT_FALSE(health().all_well());
+}
+
+TEST_F(Supervising, a_function_that_hangs_falls_behind_and_is_then_not_well) {
+  pass(0s);
+  report(R"({"state": "running", "lag_messages": 3, "lag_ms": 1000, "busy_ms": 60000})");
+  EXPECT_EQ(state(), "running");
+  EXPECT_EQ(seen().lag, 61s);
+  report(R"({"state": "running", "lag_messages": 3, "lag_ms": 1000, "busy_ms": 301000})");
+  EXPECT_EQ(state(), "unresponsive");
+}
+
+TEST_F(Supervising, one_that_is_cut_off_or_busy_does_not_claim_to_have_caught_up) {
+  pass(0s);
+  report(R"({"state": "running", "lag_messages": 0, "busy_ms": 200})");
+  EXPECT_EQ(seen().lag, 0s);
+  for (const char* text : {R"({"state": "waiting", "lag_messages": 0})",
+                           R"({"state": "running", "lag_messages": 0, "busy_ms": 31000})"}) {
+    report(text);
+    EXPECT_EQ(seen().lag, std::nullopt);
+    EXPECT_EQ(seen().lag_messages, std::nullopt);
+  }
 }
 
 TEST_F(Supervising, one_that_never_reports_and_a_server_that_is_stuck_are_not_well) {

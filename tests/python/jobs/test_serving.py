@@ -30,6 +30,15 @@ def flights(events):
     print("a batch")
     return rules.apply(concat(events))
 """
+DATASET = """
+from streammill.connectors import KafkaSource, source
+
+@source(KafkaSource(topic={topic!r}), max_lateness="5m", cdc="append")
+@dataset(index=True)
+class Order:
+    user_id: Field[str] = field(key=True)
+    timestamp: Field[datetime] = field(timestamp=True)
+"""
 RULES = "def apply(frame):\n    return {}"
 STAMP = "frame.with_columns(edition={})"
 
@@ -111,11 +120,51 @@ def test_a_function_that_raises_stops_with_its_traceback_until_it_is_mended(topi
 
     error = await_status("flights", state="failed")["error"]
     assert 'rules.py", line 2, in apply' in error
-    assert "KeyError: 'gate'" in streammill("status", "--output", "table", expect=1).out
+    shown = streammill("status", "--output", "table", expect=1).out
+    assert "KeyError: 'gate'" in shown
+    assert shown.endswith("streammill fn enable events/flights\n")
     assert not landed("events.flights")
     script("rules.py", RULES.format("frame"))
     fn("register", "flights.py")
     await_status("flights", state="running", rows=1, error=None)
+
+
+def test_the_lag_grows_while_a_function_hangs(topic, script, serve):
+    script("rules.py", RULES.format("__import__('time').sleep(600)"))
+    fn("register", "flights.py")
+    server = serve()
+    runner = last_runner()
+    lag = await_status("flights", state="running", lag_messages=1)["lag_ms"]
+
+    wait_until(lambda: status("flights")["lag_ms"] > lag + 2000, "the lag has grown")
+    server.kill()
+    wait_until(lambda: not is_alive(runner), "the pipeline has followed its server")
+
+
+def test_a_dataset_takes_its_brokers_from_the_servers_environment(kafka, script, serve):
+    topic = kafka.create([{"user_id": "ann", "timestamp": "2026-01-01T00:00:00Z"}])
+    script("orders.py", DATASET.format(topic=topic))
+    with_brokers = os.environ | {"STREAMMILL_KAFKA_BROKERS": kafka.bootstrap}
+    done = streammill("fn", "register", "orders.py", env=with_brokers)
+    assert "start the server with these too: STREAMMILL_KAFKA_BROKERS" in done.err
+
+    with serve() as server:
+        assert "has no brokers" in await_status("Order", state="failed")["error"]
+        server.terminate()
+    serve(env=with_brokers)
+    await_status("Order", state="running", rows=1, error=None)
+    assert landed("default.order", "user_id") == ["ann"]
+
+
+def test_an_outage_is_shown_and_claims_no_lag(topic, serve, refusing_address):
+    fn("register", "flights.py")
+    serve()
+    await_status("flights", state="running", rows=1)
+
+    url = f"kafka://{refusing_address}"
+    streammill("collection", "create", "events", "--profile", url, "--replace")
+    row = await_status("flights", state="waiting", rows=1, lag_ms=None, lag_messages=None)
+    assert f"cannot reach the broker at {refusing_address}" in row["error"]
 
 
 def test_run_lands_in_the_foreground(kafka, topic):
@@ -126,6 +175,7 @@ def test_run_lands_in_the_foreground(kafka, topic):
     with start("run", "flights.py", "--coll", "events") as process:
         assert written_numbers(Path("pids"), 2)[-1] == process.pid
         process.terminate()
+        process.communicate()
     assert process.returncode == 0
     assert landed("events.flights", "id") == [1, 2]
 
@@ -148,4 +198,5 @@ def test_a_scheduled_read_continues_where_the_last_one_stopped(kafka, script, se
 
     serve()
     wait_until(lambda: len(listed("job", "history", "bronze")) > 2, "the server's run has ended")
+    streammill("job", "remove", "bronze")
     assert landed("bronze.orders", "id") == [0, 1, 2]
