@@ -68,6 +68,10 @@ FieldId source_of(const Term& term, const std::string& text, const Schema& schem
     refuse(text, fmt("{} does not take a column of type {}. Choose another column or transform.",
                      term.transform.name(), printable(type_name(*field))));
   }
+  // Iceberg's Java library gives such a value a length in a manifest, against the specification.
+  if (term.transform.kind == Kind::identity && type_name(*field).starts_with("fixed")) {
+    refuse(text, "Spark cannot read partitions of fixed-size bytes. Use bucket(16, COLUMN).");
+  }
   return id_of(*field);
 }
 

@@ -158,6 +158,8 @@ def test_a_refused_frame_makes_no_table():
         sm.write_table(pa.table([[1], [2]], names=["a", "a"]), "t")
     with pytest.raises(sm.ArgumentError, match="nope"):
         sm.write_table(pa.table({"a": [1]}), "t", partition_by="nope")
+    with pytest.raises(sm.ArgumentError, match="Spark cannot read"):
+        sm.write_table(pa.table({"a": pa.array([b"ab"], pa.binary(2))}), "t", partition_by="a")
     with pytest.raises(sm.ArgumentError, match="mode is 'replace'"):
         write(mode="replace", a=[1])
     assert sm.tables() == []

@@ -50,10 +50,11 @@ _NESTED = {
 _TIMES = ["date", "local", "instant"]
 PARTITIONINGS = {
     "none": [],
-    "identity": [*SCALARS, "struct.x"],
+    "identity": [name for name in SCALARS if name != "fixed"],
     "bucket": [f"bucket(7, {name})" for name in SCALARS if name not in {"flag", "float", "double"}],
     "truncate": [f"truncate(10, {name})" for name in ("int", "long", "cents", "text", "bytes")],
     **{period: [f"{period}({name})" for name in _TIMES] for period in ("year", "month", "day")},
+    "nested": ["truncate(2, struct.x)"],
     "hour": ["hour(local)", "hour(instant)"],
 }
 
