@@ -8,6 +8,7 @@
 
 #include "lake/fitting/members.h"
 #include "lake/scan.h"
+#include "lake/snapshot_builder.h"
 
 namespace streammill::lake {
 namespace {
@@ -77,23 +78,15 @@ Json describe_versions(const Table& table) {
   const Metadata& metadata = table.metadata();
   const Snapshot* head = metadata.head();
   Json versions = Json::array();
-  // Other engines leave deletes behind whose rows are gone already, and so cannot be subtracted.
-  bool deletes_count = true;
   for (const Snapshot& snapshot : metadata.snapshots) {
     const Properties& summary = snapshot.summary;
     const auto count = [&](std::string_view name) { return number_in(summary, name).value_or(0); };
-    const std::int64_t deleted = count("total-position-deletes");
-    deletes_count =
-        deleted == 0 || (deletes_count && text_in(summary, "engine-name") == "streammill");
-    std::optional<std::int64_t> rows = number_in(summary, "total-records");
-    if (!deletes_count || count("total-equality-deletes") > 0) rows.reset();
-    if (rows) *rows -= deleted;
     const std::string operation = text_in(summary, "operation");
     versions.push_back({{"version", snapshot.sequence},
                         {"snapshot_id", snapshot.id},
                         {"time", format_time(snapshot.time)},
                         {"operation", operation},
-                        {"rows", or_null(rows)},
+                        {"rows", or_null(rows_in(&snapshot))},
                         {"rows_added", operation == "replace" ? 0 : count("added-records")},
                         {"files", or_null(number_in(summary, "total-data-files"))},
                         {"current", &snapshot == head}});

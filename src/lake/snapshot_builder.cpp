@@ -69,6 +69,9 @@ constexpr auto counters = std::to_array<Counter>({
     {"files-size", "removed", &Counts::files_size},
 });
 
+/// Deletes outlive the files that they are for, so Iceberg's own totals do not give the rows.
+constexpr std::string_view live_rows_name = "streammill.live-records";
+
 /// Nothing if the snapshot's writer kept no such total.
 std::optional<std::int64_t> total_in(const Snapshot* snapshot, const std::string& name) {
   if (!snapshot) return 0;
@@ -84,6 +87,12 @@ std::optional<std::int64_t> total_in(const Snapshot* snapshot, const std::string
 bool belongs_to_version(std::string_view name) {
   return name.starts_with(property::checkpoint_prefix) || name == property::key ||
          name == property::cdc;
+}
+
+std::optional<std::int64_t> rows_in(const Snapshot* snapshot) {
+  const bool has_deletes = total_in(snapshot, "total-position-deletes") > 0 ||
+                           total_in(snapshot, "total-equality-deletes") > 0;
+  return total_in(snapshot, std::string(has_deletes ? live_rows_name : "total-records"));
 }
 
 struct SnapshotBuilder::Tally {
@@ -109,7 +118,19 @@ struct SnapshotBuilder::Tally {
         result[total] = std::to_string(*before + added.*member - removed.*member);
       }
     }
+    const auto rows = live_rows(change, parent);
+    if (rows && result.contains("total-position-deletes") && result["total-position-deletes"] != "0")
+      result[std::string(live_rows_name)] = std::to_string(*rows);
     return result;
+  }
+
+  /// A new delete of ours is always for a row that was live.
+  [[nodiscard]] std::optional<std::int64_t> live_rows(const Commit& change,
+                                                      const Snapshot* parent) const {
+    const auto before = rows_in(parent);
+    if (!before || change.keeps_rows) return before;
+    if (removed.data_files + removed.delete_files + added.equality_deletes > 0) return std::nullopt;
+    return *before + added.records - added.position_deletes;
   }
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,6 +14,9 @@ namespace streammill::lake {
 /// Whether a property says what the rows are: the checkpoints, the key and cdc. Each summary of
 /// ours copies those, and a rewind restores them.
 [[nodiscard]] bool belongs_to_version(std::string_view name);
+
+/// How many rows a snapshot has, if its summary tells. None is 0 rows.
+[[nodiscard]] std::optional<std::int64_t> rows_in(const Snapshot* snapshot);
 
 /// Writes the manifests and the manifest list of one commit. What one attempt has written, the
 /// next uses again if it still applies. `table` and `change` must outlive it.

@@ -124,3 +124,27 @@ def test_a_batch_of_many_pages_equals_a_dictionary(upserts):
             messages.append(keyed(str(key), model[key]))
     upserts.land(*messages, primary_key="id")
     assert upserts.rows() == [model[key] for key in sorted(model)]
+
+
+def test_every_version_counts_its_live_rows_through_compaction(upserts):
+    rounds = [{"id": n % 7, "n": n} for n in range(60)]
+    upserts.land(*rounds, keyed("3", None), primary_key="id", rollover_messages=3)
+    table = sm.table("db.t")
+    versions = table.versions()
+    assert "replace" in {version["operation"] for version in versions}
+    assert [version["rows"] for version in versions] == [
+        len(table.read(version=version["version"], frame="arrow")) for version in versions
+    ]
+
+
+def test_get_gives_a_keys_row_now_or_in_an_earlier_version(upserts):
+    upserts.land({"shop": "x", "id": 1, "n": 1}, primary_key=["shop", "id"])
+    upserts.land({"shop": "x", "id": 1, "n": 2}, {"shop": "y", "id": 1, "n": 3})
+    upserts.land(keyed({"shop": "y", "id": 1}, None))
+    table = sm.table("db.t")
+    for row in (table.get(("x", 1)), table.get({"id": 1, "shop": "x"}), table.get(shop="x", id=1)):
+        assert row["n"] == 2
+    assert table.get(("y", 1)) is None
+    assert table.get(("x", 1), version=1)["n"] == 1
+    with pytest.raises(sm.ArgumentError, match="shop, id"):
+        table.get("x")
