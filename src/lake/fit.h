@@ -47,6 +47,8 @@ struct FitOptions {
   bool takes_epoch_numbers = false;
   /// Text for a column of bytes is base64, as JSON spells them.
   bool takes_base64 = false;
+  /// A time loses any digits beyond the microsecond, rather than not fit.
+  bool cuts_times = false;
 };
 
 /// Brings rows of any Arrow types to a table's columns, matching fields by name at every depth.

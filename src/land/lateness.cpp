@@ -25,7 +25,7 @@ std::vector<std::optional<TimePoint>> event_times(const Changes& changes, const 
     const int index = group.rows->schema()->GetFieldIndex(column);
     if (index < 0) continue;
     const lake::Fitted fitted = lake::fit(*unwrap(group.rows->SelectColumns({index})), wanted,
-                                          {.takes_epoch_numbers = true});
+                                          {.takes_epoch_numbers = true, .cuts_times = true});
     const arrow::TimestampArray values(fitted.rows->column_data(0));
     for (std::int64_t row = 0; row < values.length(); ++row) {
       if (values.IsNull(row)) continue;

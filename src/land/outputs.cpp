@@ -79,6 +79,8 @@ void Outputs::refresh(Call& call) {
 
 Outputs::Plan Outputs::plan(Call& call) {
   refresh(call);
+  // A dataset is mended in its class, of which a replay would otherwise not hear.
+  if (spec_->columns) rejects_.renew_settings(call);
   Checkpoint furthest{.bookmark = {.topic = spec_->topic}};
   for (Output& output : outputs_) {
     output.start = stored(output).only(spec_->partitions);

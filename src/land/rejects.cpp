@@ -74,6 +74,20 @@ void Rejects::open(Call& call) {
   }
 }
 
+void Rejects::renew_settings(Call& call) {
+  auto table = lake::Table::find(lake_, rejects_name(spec_->tables.front()), call);
+  if (!table) return;
+  const lake::Properties settings = settings_of(*spec_);
+  lake::Update needed;
+  update_settings(table->metadata(), settings, needed);
+  if (needed.set_properties.empty() && needed.removed_properties.empty()) return;
+  const auto renew = [&](lake::Table& latest, lake::Update& update) {
+    update_settings(latest.metadata(), settings, update);
+  };
+  lake::commit(*table, {.base_schema_id = table->metadata().current_schema_id, .prepare = renew},
+               call);
+}
+
 void Rejects::keep(const Batch& batch, const Rejections& rejections, Call& call) {
   constexpr int most_attempts = 10;
   for (int attempt = 1; !rejections.empty(); ++attempt) {

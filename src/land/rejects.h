@@ -33,6 +33,9 @@ class Rejects {
   /// `spec` must outlive it.
   Rejects(lake::Lake lake, const PipelineSpec& spec);
 
+  /// Tells a table of earlier rejects how the spec lands messages now, for their replay.
+  void renew_settings(Call& call);
+
   /// Makes the table on first use.
   void keep(const Batch& batch, const Rejections& rejections, Call& call);
 

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "codec/typed/conform.h"
-#include "lake/fit.h"
+#include "land/declared.h"
 #include "schema/names.h"
 
 namespace streammill::land {
@@ -49,7 +49,7 @@ Rejections declare(ChangeGroup& group, const arrow::Schema& declared) {
   }
   const lake::Fitted fitted =
       lake::fit(*unwrap(group.rows->SelectColumns(wanted)), arrow::schema(declared.fields()),
-                {.takes_epoch_numbers = true, .takes_base64 = true});
+                declared_fit);
   Rejections rejections;
   for (const lake::Misfit& misfit : fitted.misfits) {
     const MessageNumber message = group.messages[static_cast<std::size_t>(misfit.row)];

@@ -11,6 +11,7 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "codec/envelope.h"
+#include "land/declared.h"
 #include "land/keyed_writer.h"
 
 namespace streammill::land {
@@ -106,9 +107,16 @@ std::optional<lake::Definition> definition_for(const PipelineSpec& spec,
   make_times(schema, needed);
   needed.insert(needed.end(), key.begin(), key.end());
   std::ranges::transform(spec.partition_by, std::back_inserter(needed), lake::source_of_term);
+  if (spec.max_age && spec.event_time.empty()) needed.emplace_back(meta::timestamp);
   for (const std::string& name : needed) {
     if (schema.find(name)) continue;
     if (rows.empty()) return std::nullopt;
+    if (spec.function) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt("the function's rows have no value for {}, so their table cannot be made.{} "
+                      "Return that column for each table, or change partition_by or event_time.",
+                      in_quotes(name), did_you_mean(name, schema.columns->field_names())));
+    }
     throw Error(ErrorCode::invalid_argument,
                 fmt("none of the first messages has a value for {}, so the table cannot be made.{} "
                     "Name a field that they have, or raise the rollover to see more of them.",
@@ -133,6 +141,7 @@ void check_suits(const PipelineSpec& spec, const lake::TableName& name,
   }
   check_broker(spec, name, table.schema());
   check_age_column(spec, name, table.schema());
+  if (spec.columns) check_declared(*spec.columns, name, table.schema());
   if (spec.partition_by.empty()) return;
   const auto has = table.spec(table.default_spec_id).terms(table.schema());
   if (has == lake::PartitionSpec::parse(spec.partition_by, table.schema()).terms(table.schema()))
@@ -143,11 +152,12 @@ void check_suits(const PipelineSpec& spec, const lake::TableName& name,
 }
 
 lake::FitOptions fit_options_for(const PipelineSpec& spec, const lake::Metadata& table) {
-  const bool has_times = spec.columns || !spec.event_time.empty() ||
+  if (spec.columns) return declared_fit;
+  const bool has_times = !spec.event_time.empty() ||
                          !table.property(property::event_time).empty() ||
                          std::ranges::any_of(table.spec(table.default_spec_id).fields,
                                              is_time_transform, &lake::PartitionField::transform);
-  return {.takes_epoch_numbers = has_times, .takes_base64 = spec.columns != nullptr};
+  return {.takes_epoch_numbers = has_times};
 }
 
 }  // namespace streammill::land

@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <string>
@@ -37,24 +38,37 @@ bool append_within_range(Int128 number, Bytes& out) {
   return true;
 }
 
-bool append_epoch_number(const Value& value, Bytes& out) {
-  const record::Decimal number = record::as_decimal(value);
+/// What a time must be a whole number of, in nanoseconds.
+Int128 step_of(FitOptions options) { return options.cuts_times ? 1 : nanoseconds_a_microsecond; }
+
+/// Rounded down, so that a time before 1970 keeps its digits too.
+bool append_microseconds(Int128 nanoseconds, Bytes& out) {
+  const bool is_past = nanoseconds % nanoseconds_a_microsecond < 0;
+  return append_within_range<std::int64_t>(
+      (nanoseconds / nanoseconds_a_microsecond) - (is_past ? 1 : 0), out);
+}
+
+bool append_epoch_number(const Value& value, FitOptions options, Bytes& out) {
+  record::Decimal number = record::as_decimal(value);
   // Eleven digits of seconds reach the year 5138, and twelve of milliseconds begin in 1973.
   int places = 6;
   for (int most = 11; places > -3 && std::ssize(number.digits) - number.scale > most; most += 3) {
     places -= 3;
+  }
+  if (const std::int64_t surplus = number.scale - places; options.cuts_times && surplus > 0) {
+    number.digits.resize(static_cast<std::size_t>(std::max(std::ssize(number.digits) - surplus, 0L)));
+    number.scale = places;
   }
   const auto microseconds = number.with_scale(places);
   return microseconds && microseconds->digits.size() < 20 &&
          append_within_range<std::int64_t>(unscaled(*microseconds), out);
 }
 
-bool append_timestamp(const Value& value, const arrow::DataType& type, Bytes& out) {
-  const Int128 nanoseconds =
-      static_cast<const arrow::TimestampType&>(type).timezone().empty()
-          ? record::as_local_nanoseconds(value, nanoseconds_a_microsecond)
-          : record::as_nanoseconds(value, Kind::timestamp, nanoseconds_a_microsecond);
-  return append_within_range<std::int64_t>(nanoseconds / nanoseconds_a_microsecond, out);
+bool append_timestamp(const Value& value, const arrow::DataType& type, Int128 step, Bytes& out) {
+  return append_microseconds(static_cast<const arrow::TimestampType&>(type).timezone().empty()
+                                 ? record::as_local_nanoseconds(value, step)
+                                 : record::as_nanoseconds(value, Kind::timestamp, step),
+                             out);
 }
 
 bool append_uuid(std::string_view text, Bytes& out) {
@@ -84,7 +98,7 @@ bool append_bytes(const Value& value, const arrow::Field& field, Bytes& out) {
 }
 
 /// Throws record::Misfit, or gives false.
-bool append_typed(const Value& value, const arrow::Field& field, Bytes& out) {
+bool append_typed(const Value& value, const arrow::Field& field, FitOptions options, Bytes& out) {
   const arrow::DataType& type = *field.type();
   switch (type.id()) {
     case Type::BOOL:
@@ -113,12 +127,9 @@ bool append_typed(const Value& value, const arrow::Field& field, Bytes& out) {
               record::nanoseconds_a_day,
           out);
     case Type::TIME64:
-      return append_within_range<std::int64_t>(
-          record::as_nanoseconds(value, Kind::time, nanoseconds_a_microsecond) /
-              nanoseconds_a_microsecond,
-          out);
+      return append_microseconds(record::as_nanoseconds(value, Kind::time, step_of(options)), out);
     case Type::TIMESTAMP:
-      return append_timestamp(value, type, out);
+      return append_timestamp(value, type, step_of(options), out);
     default:
       return append_bytes(value, field, out);
   }
@@ -148,8 +159,8 @@ bool append_scalar(const Cell& cell, const arrow::Field& field, FitOptions optio
     return true;
   }
   try {
-    if (takes_epoch && cell.is_number()) return append_epoch_number(cell.value, out);
-    return append_typed(cell.value, field, out);
+    if (takes_epoch && cell.is_number()) return append_epoch_number(cell.value, options, out);
+    return append_typed(cell.value, field, options, out);
   } catch (const record::Misfit&) {
     return false;
   }

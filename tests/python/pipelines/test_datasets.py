@@ -18,6 +18,7 @@ from streammill import Field, Secret, dataset, datetime, field
 from streammill.connectors import KafkaSource, source
 from support.pipelines import landed, running
 from support.registry import record
+from support.shell import streammill
 from support.topics import T0, Message, wait_until
 
 NEW_YEAR = datetime(2026, 1, 1, tzinfo=dt.UTC)
@@ -161,6 +162,86 @@ def test_timestamps_are_iso_text_or_epoch_numbers(kafka):
 
     Tick.run(until="end")
     assert landed("default.tick", "at") == [NEW_YEAR] * len(forms)
+
+
+def test_a_time_is_cut_to_the_microsecond_and_may_still_be_late(kafka):
+    forms = [
+        "2026-01-01T00:00:00.123456789Z",
+        T0 / 1000 + 0.1234567,
+        T0 * 1_000_000 + 123_456_789,
+        "2025-01-01T00:00:00.123456789Z",
+    ]
+
+    @source(KafkaSource(kafka.create({"at": each} for each in forms)), max_lateness="1h")
+    @dataset
+    class Tick:
+        at: Field[datetime] = field(timestamp=True)
+
+    assert "it is late" in land_with_rejects(Tick)[1]
+    assert landed("default.tick", "at") == [NEW_YEAR.replace(microsecond=123_456)] * 3
+
+
+def test_bytes_come_back_as_write_sent_them_and_may_be_a_key(kafka, client):
+    topic = kafka.create()
+    client.write(pa.table({"id": [b"\xff\x00", b"gone"]}), topic)
+    kafka.send(topic, [Message(None, key='{"id": "Z29uZQ=="}'), {"id": "no base64"}])
+
+    @source(KafkaSource(topic), cdc="upsert")
+    @dataset
+    class Blob:
+        id: Field[bytes] = field(key=True)
+
+    assert land_with_rejects(Blob)[0]["rejected"] == 1
+    assert landed("default.blob", "id") == [b"\xff\x00"]
+
+
+def edition(topic, **fields):
+    """The dataset of the table `part`, as it is written now."""
+    return source(KafkaSource(topic))(dataset(type("Part", (), {"__annotations__": fields})))
+
+
+def test_fields_may_come_go_and_widen(kafka):
+    topic = kafka.create([{"n": 1, "old": "a", "new": "ignored"}])
+    edition(topic, n=int, old=str).run(until="end")
+    kafka.send(topic, [{"n": 2.5, "old": "ignored", "new": "b"}])
+    edition(topic, n=float, new=str).run(until="end")
+    assert landed("default.part", "n", "old", "new") == [(1.0, "a", None), (2.5, None, "b")]
+
+
+class Counted(TypedDict):
+    size: int
+
+
+class Named(TypedDict):
+    size: str
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "value", "complaint"),
+    [
+        (int, str, "L", "'v' as long, which cannot hold the dataset's string"),
+        (str, Any, [1], "'v' as string, which cannot hold the dataset's JSON text"),
+        (list[Counted], list[Named], [{"size": "L"}], "'v.element.size' as long"),
+    ],
+)
+def test_a_field_of_another_type_takes_a_rebuild(kafka, before, after, value, complaint):
+    topic = kafka.create([{"v": None}])
+    edition(topic, v=before | None).run(until="end")
+    kafka.send(topic, [{"v": value}])
+    with pytest.raises(sm.ArgumentError, match=f"{complaint}.*--rebuild"):
+        edition(topic, v=after | None).run(until="end")
+    assert landed("default.part", "_sm_offset") == [0]
+    edition(topic, v=after | None).run(until="end", rebuild=True)
+    assert landed("default.part", "_sm_offset", "v")[1] == (1, "[1]" if after is Any else value)
+
+
+def test_a_replay_follows_the_class_that_ran_last(kafka):
+    topic = kafka.create([{"n": 1, "note": "a"}, {"n": 2}])
+    land_with_rejects(edition(topic, n=int, note=str))
+    edition(topic, n=int, note=str | None).run(until="end")
+    streammill("rejects", "replay", "part")
+    assert landed("default.part", "n", "note") == [(1, "a"), (2, None)]
+    assert landed("default.part_rejected", "_sm_offset") == []
 
 
 class Tier(enum.Enum):
