@@ -77,7 +77,7 @@ def _converts_faithfully(column: Any) -> bool:
 def _typed_objects(name: str, column: Any) -> Any:
     """Arrow's array of a column of objects, or None if JSON text would be truer to them."""
     values = [None if pd.api.types.is_scalar(v) and pd.isna(v) else v for v in column.tolist()]
-    values = _with_uuids_spelled(values)
+    values = _as_plain(values)
     # As JSON, bytes could not be told from text.
     has_bytes = _holds_bytes(values)
     with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -94,12 +94,15 @@ def _typed_objects(name: str, column: Any) -> Any:
     return None
 
 
-def _with_uuids_spelled(value: Any) -> Any:
-    """Arrow would make bytes of them."""
+def _as_plain(value: Any) -> Any:
+    """Arrow would make bytes of UUIDs. Lists that came through Arrow or Polars are NumPy's."""
+    if isinstance(value, np.ndarray) and value.ndim > 0:
+        # tolist() would make integers of nanosecond times.
+        value = list(value) if value.dtype.kind in "mM" else value.tolist()
     if isinstance(value, dict):
-        return {key: _with_uuids_spelled(each) for key, each in value.items()}
+        return {key: _as_plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_uuids_spelled(each) for each in value]
+        return [_as_plain(each) for each in value]
     return str(value) if isinstance(value, uuid.UUID) else value
 
 

@@ -4,6 +4,8 @@ import re
 import traceback
 from types import TracebackType
 
+from streammill.errors import StreammillError
+
 # A traceback quotes lines of source, in which a password may be spelled out.
 _LITERAL = re.compile(
     r"""((?:password|secret|token|access_key)\w*["']?\s*[=:]\s*)(["'])(?:\\.|(?!\2).)*\2""",
@@ -17,10 +19,12 @@ def _is_ours(frame: TracebackType) -> bool:
 
 
 def user_traceback(error: BaseException) -> str:
-    """Its frames begin at the user's own."""
+    """Its frames begin at the user's own. An error of ours that has none is just its message."""
     frame = error.__traceback__
     while frame is not None and _is_ours(frame):
         frame = frame.tb_next
+    if frame is None and isinstance(error, StreammillError):
+        return str(error)
     lines = "".join(traceback.format_exception(type(error), error, frame)).rstrip()
     return without_secrets(lines)
 

@@ -95,6 +95,11 @@ Destination::Written Destination::write(Changes& changes, const std::string& mem
   if (!spec_->is_keyed()) {
     const auto rows = as_table(schema.columns, rows_to_put(changes.groups));
     written.rows = rows->num_rows();
+    if (written.rows > 0 && rows->num_columns() == 0) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt("the rows for {} hold only nulls, which show no type. Cast a column.",
+                      in_quotes(name_.text())));
+    }
     if (written.rows > 0) commit.added = lake::write_rows(*table_, schema, *rows, call);
     commit.removes_all = spec_->replaces && !changes.groups.empty();
   } else if (!changes.groups.empty() && !changes.key.empty()) {

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -168,6 +169,52 @@ def test_each_output_may_be_any_kind_of_frame_or_none(publisher):
     assert status["rows"] == 8
 
 
+def test_lists_and_headers_keep_their_types_through_pandas(publisher):
+    messages = [Message({"n": 1, "tags": ["a", "b"]}, headers={"h": "1", "i": "2"}), {"n": 2}]
+    publisher(lambda frames: concat(frames).to_pandas(), messages).run(until="end")
+    assert landed("default.out", "n", "tags", "_sm_headers") == [
+        (1, ["a", "b"], [("h", "1"), ("i", "2")]),
+        (2, None, []),
+    ]
+
+
+def test_a_batch_of_many_pages_keeps_its_order_and_its_json_text(publisher):
+    messages = [{"n": n, "v": [n, "a"] if n % 2 else None} for n in range(20_000)]
+    publisher(lambda frames: concat(frames).filter(pl.col("n") > 0), messages).run(until="end")
+    rows = sm.table("out").read(frame="arrow")
+    assert rows["n"].to_pylist() == list(range(1, 20_000))
+    assert rows["v"][-1].as_py() == ["19999", '"a"']
+    assert rows.schema.field("v").type.value_field.metadata
+
+
+def test_a_schema_gives_its_columns_even_where_no_message_does(publisher):
+    def units(frames):
+        return concat(frames).select("n", pl.col("unit").str.to_uppercase())
+
+    publisher(units, numbered(1), schema=READING).run(until="end")
+    assert landed("default.out") == [{"n": 1, "unit": None}]
+
+
+@pytest.mark.filterwarnings("ignore::streammill.StreammillWarning")
+@pytest.mark.parametrize(
+    ("result", "keywords", "complaint"),
+    [
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "two columns named 'a'"),
+        (pl.DataFrame({"a": [None]}), {}, "only nulls, which show no type"),
+        (pl.DataFrame({"a": [1]}), {"max_age": "1d"}, "rows have no value for '_sm_timestamp'"),
+        (pl.DataFrame({"day": [1]}), {"partition_by": "dya"}, "rows have no value for 'dya'"),
+    ],
+)
+def test_rows_that_make_no_table_stop_it_and_lose_nothing(kafka, result, keywords, complaint):
+    source = sm.StreamSource(kafka.create(numbered(1)), profile=kafka.url)
+    with pytest.raises(sm.StreammillError, match=complaint):
+        stream_publisher(source=source, output_tables="out", **keywords)(lambda _: result).run(
+            until="end"
+        )
+    stream_publisher(source=source, output_tables="out")(concat).run(until="end")
+    assert landed("default.out", "n") == [1]
+
+
 def test_a_dict_names_its_outputs(kafka, publisher):
     def split(frames):
         groups = concat(frames).group_by(pl.col("n") % 2)
@@ -189,6 +236,7 @@ def test_none_moves_only_the_position(kafka, publisher):
 
     made = publisher(large, numbered(1))
     assert made.run(until="end")["rows"] == 0
+    assert sm.table("out").read().empty
     kafka.send(made.topic, numbered(10))
     made.run(until="end")
     assert (seen, landed("default.out", "n")) == ([1, 10], [10])
