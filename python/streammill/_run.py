@@ -34,7 +34,7 @@ def _load(file: Path) -> list[Pipeline]:
         return load_pipelines(file)
     except (Exception, SystemExit) as error:
         trace = user_traceback(error)
-        if isinstance(error, StreammillError) and "\n" not in trace:
+        if isinstance(error, StreammillError) and trace == str(error):
             raise
         raise _LoadError(without_secrets(f"cannot load {file}: {error!r}\n{trace}")) from None
 
@@ -177,8 +177,14 @@ def run(arguments: argparse.Namespace) -> int:
         status.write(_status_of(workers))
         for worker in workers:
             print(f"{worker.name}: {'stopped after ' if worker.exit_code else ''}{worker.line}")
-    interrupted = 128 + signal.SIGINT if signals.received == signal.SIGINT else 0
-    return max(worker.exit_code for worker in workers) or interrupted
+    return max(worker.exit_code for worker in workers) or _exit_code(arguments, signals.received)
+
+
+def _exit_code(arguments: argparse.Namespace, received: int | None) -> int:
+    """Only a run that has no end of its own is complete when it is told to stop."""
+    if received is None or (received == signal.SIGTERM and arguments.until is None):
+        return 0
+    return 128 + received
 
 
 def describe(arguments: argparse.Namespace) -> int:
@@ -236,7 +242,7 @@ def main() -> int:
         if arguments.action == "describe":
             return describe(arguments)
         # Until the pipelines start, there is nothing to commit.
-        signal.signal(signal.SIGTERM, lambda *_: _leave(0))
+        signal.signal(signal.SIGTERM, lambda number, _: _leave(_exit_code(arguments, number)))
         return run(arguments)
     except (StreammillError, _LoadError) as error:
         print(f"error: {_explain(error)}", file=sys.stderr)

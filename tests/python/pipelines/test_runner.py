@@ -160,6 +160,17 @@ def test_sigterm_commits_what_every_pipeline_has_staged(kafka, tmp_path):
     assert landed("default.number", "n") == landed("default.copies", "n") == [1, 2]
 
 
+@pytest.mark.parametrize(("number", "exit_code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
+def test_a_run_that_is_cut_short_of_its_end_says_so(kafka, tmp_path, number, exit_code):
+    body = f"import os; os.kill(os.getpid(), {number}); return frames[0]"
+    file = two_pipelines(tmp_path, kafka, kafka.create([{"n": 1}]), body)
+    # A shell's background job starts with SIGINT ignored.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    file.write_text(listen + file.read_text())
+    runner("run", file, "--name", "copy", "--until", "end", expect=exit_code)
+    assert landed("default.copies", "n") == [1]
+
+
 def test_a_function_that_keeps_failing_ends_the_run_with_its_traceback(kafka, tmp_path):
     topic = kafka.create([{"n": 1}])
     file = two_pipelines(tmp_path, kafka, topic, "raise KeyError('sku')", seconds=0.05)

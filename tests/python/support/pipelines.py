@@ -71,9 +71,9 @@ def kafka_variables(monkeypatch):
 def collection(kafka, tmp_path):
     """Makes a collection from a connection file, with any more lines of its spec."""
 
-    def create(name, *lines):
+    def create(name, *lines, servers=kafka.bootstrap):
         file = tmp_path / f"{name}.yaml"
-        spec = (f"servers: '{kafka.bootstrap}'", *lines)
+        spec = (f"servers: '{servers}'", *lines)
         file.write_text(
             "kind: connectionDef\napiVersion: '1.0'\n"
             "type: streammill.conn.kafka:KafkaStreamSrcConn\nspec:\n  " + "\n  ".join(spec)
