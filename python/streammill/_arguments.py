@@ -17,6 +17,7 @@ from streammill.errors import ArgumentError
 Offset: TypeAlias = (
     Literal["latest", "earliest"] | Mapping[int, int | str] | Mapping[str, int | str]
 )
+OnGap: TypeAlias = Literal["fail", "skip"]
 Partitions: TypeAlias = int | str | Iterable[int | str]
 Time: TypeAlias = str | int | dt.datetime | dt.date | dt.timedelta
 Seconds: TypeAlias = float | dt.timedelta

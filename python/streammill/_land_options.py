@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, cast
 from streammill import _core
 from streammill._arguments import (
     Format,
+    OnGap,
     Partitions,
     Schema,
     Seconds,
@@ -37,7 +38,7 @@ class RunOptions(TypedDict, total=False):
     until: Literal["end"] | None
     since: Time | None
     partitions: Partitions | None
-    on_gap: Literal["raise", "skip"]
+    on_gap: OnGap
     rebuild: bool
     max_reject_share: float | None
     timeout: Seconds | None
@@ -111,7 +112,7 @@ def pipeline_spec(
         _span("max_age", options.get("max_age")),
     )
     spec.until_end = choice("until", options.get("until"), None, "end") == "end"
-    spec.skips_gaps = choice("on_gap", options.get("on_gap", "raise"), "raise", "skip") == "skip"
+    spec.skips_gaps = choice("on_gap", options.get("on_gap", "fail"), "fail", "skip") == "skip"
     spec.rebuilds = bool(options.get("rebuild"))
     spec.primary_key = names("primary_key", options.get("primary_key")) or []
     spec.partition_by = names("partition_by", options.get("partition_by")) or []

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypedDict
 
 from streammill import _core
-from streammill._arguments import Format, Partitions, Schema, Seconds, Time, refuse, seconds
+from streammill._arguments import Format, OnGap, Partitions, Schema, Seconds, Time, refuse, seconds
 from streammill._land_options import (
     Cdc,
     LandOptions,
@@ -107,7 +107,7 @@ class Landing:
         rollover_seconds: Seconds | None = None,
         rollover_bytes: int | str | None = None,
         rollover_messages: int | None = None,
-        on_gap: Literal["raise", "skip"] = "raise",
+        on_gap: OnGap = "fail",
         rebuild: bool = False,
         max_reject_share: float | None = None,
         group_id: str | None = None,

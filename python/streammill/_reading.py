@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from streammill import _core
 from streammill._arguments import (
     Format,
     Offset,
+    OnGap,
     Partitions,
     Schema,
     Seconds,
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
     import pyarrow as pa
-
-OnGap: TypeAlias = Literal["fail", "skip"]
 
 
 class _GroupKeywords(Selection, total=False):

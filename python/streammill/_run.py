@@ -19,10 +19,17 @@ from streammill._pipeline import Pipeline, Prepared
 from streammill._pipeline_file import LocalFiles, load_pipelines
 from streammill._signals import HeldSignals
 from streammill._tracebacks import user_traceback, without_secrets
-from streammill.errors import ArgumentError, OffsetError, PipelineError, StreammillError
+from streammill.errors import (
+    ArgumentError,
+    OffsetError,
+    PipelineError,
+    StreammillError,
+    UnsupportedTableError,
+)
 
 # Exit codes. Starting it again may get past the first kind of failure, but not the second.
 FAILED, NEEDS_A_PERSON = 1, 3
+_LASTING = (ArgumentError, OffsetError, PipelineError, UnsupportedTableError)
 
 
 class _LoadError(Exception):
@@ -90,8 +97,8 @@ class _Worker(threading.Thread):
         try:
             self.status = json.loads(engine.land(spec, self, None))
         except BaseException as error:
-            needs_a_person = isinstance(error, PipelineError | OffsetError | ArgumentError)
-            self.exit_code = NEEDS_A_PERSON if needs_a_person else FAILED
+            self.exit_code = NEEDS_A_PERSON if isinstance(error, _LASTING) else FAILED
+            self.line = f"stopped by an error, {self.status.get('messages', 0):,} landed"
             self.status = self.status | {"error": _explain(error)}
             self.warn(f"error: {_explain(error)}")
             # The others would otherwise run for ever, and the exit code never tell.
@@ -176,7 +183,7 @@ def run(arguments: argparse.Namespace) -> int:
         _attend(workers, signals, finish, status)
         status.write(_status_of(workers))
         for worker in workers:
-            print(f"{worker.name}: {'stopped after ' if worker.exit_code else ''}{worker.line}")
+            print(f"{worker.name}: {worker.line}")
     return max(worker.exit_code for worker in workers) or _exit_code(arguments, signals.received)
 
 
@@ -224,7 +231,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--coll")
     parser.add_argument("--until", choices=["end"])
     parser.add_argument("--rebuild", action="store_true")
-    parser.add_argument("--on-gap", choices=["raise", "skip"], default="raise")
+    parser.add_argument("--on-gap", choices=["fail", "skip"], default="fail")
     parser.add_argument("--status-file", type=lambda name: Path(name).absolute())
     return parser.parse_args()
 

@@ -20,7 +20,7 @@ void check_choice(const Invocation& invocation, std::string_view option,
 
 int run_file(const Invocation& invocation) {
   check_choice(invocation, "--until", {"end"});
-  check_choice(invocation, "--on-gap", {"raise", "skip"});
+  check_choice(invocation, "--on-gap", {"fail", "skip"});
   const CodePath path = code_path(invocation.argument("FILE"), invocation);
   std::vector<std::string> command =
       jobs::module_command(jobs::find_python(invocation.value("--python").value_or("")), "_run");
@@ -56,7 +56,7 @@ Command run_command() {
                    .help = "Land everything afresh, and replace the tables when that is done"},
                   {.name = "--on-gap",
                    .value = "ACTION",
-                   .help = "raise (the default), or skip messages that the broker has lost"},
+                   .help = "fail (the default), or skip messages that the broker has lost"},
                   python_option()},
       .run = run_file};
 }

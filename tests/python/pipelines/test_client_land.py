@@ -167,7 +167,7 @@ def test_sigterm_before_the_end_is_no_success(kafka, handle):
     ("keywords", "complaint"),
     [
         ({"until": "10m"}, "until is '10m', but must be None or 'end'"),
-        ({"on_gap": "ignore"}, "must be 'raise' or 'skip'"),
+        ({"on_gap": "ignore"}, "must be 'fail' or 'skip'"),
         ({"cdc": "merge"}, "debezium"),
         ({"max_age": "a while"}, "max_age: "),
         ({"max_lateness": 5}, "max_lateness must be a string such as '5m'"),

@@ -184,7 +184,9 @@ def test_a_function_that_keeps_failing_ends_the_run_with_its_traceback(kafka, tm
 
 def test_any_other_failure_exits_with_1(kafka, tmp_path):
     file = two_pipelines(tmp_path, kafka, "no-such-topic")
-    assert "no-such-topic" in runner("run", file, "--until", "end", expect=1).stderr
+    done = runner("run", file, "--until", "end", expect=1)
+    assert "no-such-topic" in done.stderr
+    assert done.stdout.splitlines()[0] == "copy: stopped by an error, 0 landed"
 
 
 def test_the_examples(kafka, tmp_path, collection, kafka_variables):
