@@ -182,7 +182,8 @@ Table Table::open(const Lake& lake, const TableName& name, Call& call) {
   std::vector<std::string> known;
   std::string advice;
   for (const TableName& other : lake.catalog->tables(call)) {
-    known.push_back(other.text());
+    // A shared namespace alone would make any two short names look alike.
+    if (!did_you_mean(name.name, {&other.name, 1}).empty()) known.push_back(other.text());
     if (other.name == name.name) advice = fmt(" Did you mean {}?", in_quotes(other.text()));
   }
   if (advice.empty()) advice = did_you_mean(name.text(), known);

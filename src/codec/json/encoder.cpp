@@ -258,6 +258,8 @@ Meaning meaning_of(const arrow::Field& field) {
   std::string extension;
   if (const auto* type = dynamic_cast<const arrow::ExtensionType*>(field.type().get())) {
     extension = type->extension_name();
+  } else if (field.HasMetadata()) {
+    extension = field.metadata()->Get("ARROW:extension:name").ValueOr("");
   }
   const auto has = [&field](std::string_view marker) {
     return field.HasMetadata() && field.metadata()->Contains(marker);

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,6 +36,13 @@ def test_list_read_and_sql(tmp_path):
     assert pq.read_table(tmp_path / "o.parquet").num_rows == 3
     assert objects("sql", "select sum(id) n from bronze.orders") == [{"n": 6}]
     assert "Did you mean" in streammill("table", "read", "bronze.order", expect=1).err
+    assert "Did you mean" not in streammill("table", "read", "bronze.olives", expect=1).err
+
+
+def test_a_uuid_is_shown_as_text():
+    value = uuid.uuid4()
+    sm.write_table(pa.table({"id": pa.array([value.bytes], pa.uuid())}), "t")
+    assert objects("read", "t") == objects("sql", "from t") == [{"id": str(value)}]
 
 
 def test_read_says_when_it_stops_at_its_default():
