@@ -280,6 +280,29 @@ def test_what_would_be_misread_is_refused(theirs, reason):
             attempt()
 
 
+@pytest.mark.parametrize("reason", ["equality deletes", "format 'ORC'"])
+def test_what_cannot_be_read_can_still_take_rows(theirs, reason):
+    table = theirs(rows(1).schema)
+    table.append(rows(1))
+    UNREADABLE[reason](table)
+    # Enough for manifests to be merged, and for a compaction to be due.
+    for number in range(2, 40):
+        sm.write_table(rows(number), "t")
+    manifests = table.refresh().current_snapshot().manifests(table.io)
+    files = [entry.data_file for each in manifests for entry in each.fetch_manifest_entry(table.io)]
+    foreign = [file for file in files if file.file_path.endswith("/other")]
+    assert len(foreign) == 1
+    assert sum(file.record_count for file in files if file not in foreign) == 39
+
+
+def test_a_columns_default_is_not_written_for_us(theirs):
+    table = theirs(rows(1).schema)
+    table.append(rows(1))
+    add_a_default(table)
+    sm.write_table(rows(2), "t")
+    assert by_id(table.refresh().scan().to_arrow()) == [{"id": 1, "n": 7}, {"id": 2, "n": None}]
+
+
 def test_an_unknown_transform_is_read_but_not_written(theirs):
     table = theirs(rows(1).schema)
     with table.update_spec() as spec:
