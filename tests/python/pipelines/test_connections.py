@@ -77,7 +77,7 @@ def test_a_dataset_signs_in_with_a_secret(secure, run, kafka_variables, monkeypa
     code = DATASET.format(keywords, "id")
     assert "ITEMS_PW" in run(code, expect=1).err
     monkeypatch.setenv("ITEMS_PW", f"{MARKER}-wrong")
-    assert "sign-in" in run(code, expect=1).err
+    assert "cannot sign in" in run(code, expect=1).err
     monkeypatch.setenv("ITEMS_PW", PASSWORD)
     run(code)
     assert landed("default.item", "id") == [1, 2]
