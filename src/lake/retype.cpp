@@ -76,7 +76,10 @@ std::string obstacle(const Metadata& table, const FieldPointer& field) {
     return "it is part of the table's key";
   }
   if (is_in_map_key(schema.columns->fields(), id)) return "it is a map's key";
-  if (is_metadata_column(schema.path_of(id))) return "streammill keeps that column";
+  const auto is_ours = [&](const FieldPointer& column) {
+    return is_metadata_column(column->name()) && holds(column, id);
+  };
+  if (std::ranges::any_of(schema.columns->fields(), is_ours)) return "streammill keeps that column";
   return "";
 }
 
