@@ -164,8 +164,10 @@ class LocalStore final : public FileStore {
   void remove(const std::string& location, Call&) override {
     const fs::path path = path_of(location);
     if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENOTDIR) fail("remove", path);
-    // A table's last file takes the table's folders with it.
     const fs::path folder = path.parent_path();
+    // Spark keeps a checksum beside each file that it writes.
+    unlink((folder / fmt(".{}.crc", path.filename().native())).c_str());
+    // A table's last file takes the table's folders with it.
     if (folder.filename() != "data" && folder.filename() != "metadata" &&
         folder.parent_path().filename() != "metadata") {
       return;

@@ -17,9 +17,9 @@ def folder_of(table):
 
 
 def files_stored(table):
-    """Without the checksums that Hadoop keeps beside a file."""
-    found = folder_of(table).rglob("*")
-    return {path for path in found if path.is_file() and path.suffix != ".crc"}
+    """Without the checksum that Hadoop keeps beside a file, unless that file is gone."""
+    found = {path for path in folder_of(table).rglob("*") if path.is_file()}
+    return found - {path.with_name(f".{path.name}.crc") for path in found}
 
 
 def files_needed(table):
