@@ -6,12 +6,13 @@ from servers.maven import class_path
 from servers.server import HOST, Server
 
 ICEBERG_VERSION = "1.11.0"
+HADOOP = "org.apache.hadoop:hadoop-client-runtime:3.4.2"
 SQLITE_DRIVER = "org.xerial:sqlite-jdbc:3.53.2.1"
 
 _ARTIFACTS = (
     f"org.apache.iceberg:iceberg-core:{ICEBERG_VERSION}",
     f"org.apache.iceberg:iceberg-core:{ICEBERG_VERSION}:tests",
-    "org.apache.hadoop:hadoop-client-runtime:3.4.2",
+    HADOOP,
     "org.eclipse.jetty.ee10:jetty-ee10-servlet:12.1.12",
     "org.slf4j:slf4j-simple:2.0.18",
     SQLITE_DRIVER,

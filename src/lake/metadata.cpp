@@ -262,8 +262,23 @@ void add_snapshot(Metadata& metadata, Snapshot snapshot) {
   metadata.snapshots.push_back(std::move(snapshot));
 }
 
+/// Before 1.10, Iceberg's Java library takes a snapshot that is cut off from the head for one that
+/// was rolled back, and on expiring it deletes the files that it added, though they be live. It
+/// looks first only if the table has a second ref. So a table with gaps gets a tag, which follows
+/// the head in order to keep nothing old.
+void tag_against_gaps(Metadata& metadata, const std::set<SnapshotId>& expired) {
+  const std::string name = "streammill-expiry";
+  const auto goes = [&](const Snapshot& snapshot) { return expired.contains(snapshot.id); };
+  const bool has_gaps =
+      metadata.refs.contains(name) || !std::ranges::is_partitioned(metadata.snapshots, goes);
+  if (const Snapshot* head = metadata.head(); head != nullptr && has_gaps) {
+    metadata.refs[name] = {.snapshot = head->id, .is_tag = true};
+  }
+}
+
 void expire(Metadata& metadata, json& rest, std::set<SnapshotId> expired) {
   for (const auto& [name, ref] : metadata.refs) expired.erase(ref.snapshot);
+  tag_against_gaps(metadata, expired);
   std::erase_if(metadata.snapshots, [&](const Snapshot& old) { return expired.contains(old.id); });
 
   // A log with a hole would give other engines a wrong snapshot for the times within it.

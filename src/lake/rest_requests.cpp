@@ -80,6 +80,14 @@ json updates_of(const Metadata& base, const Update& update, const Metadata& next
   if (!update.set_properties.empty()) {
     all.push_back({{"action", "set-properties"}, {"updates", update.set_properties}});
   }
+  for (const auto& [name, ref] : next.refs) {
+    const auto old = base.refs.find(name);
+    if (!ref.is_tag || (old != base.refs.end() && old->second.snapshot == ref.snapshot)) continue;
+    all.push_back({{"action", "set-snapshot-ref"},
+                   {"ref-name", name},
+                   {"type", "tag"},
+                   {"snapshot-id", ref.snapshot}});
+  }
   // Catalogs on Iceberg before 1.9 take one id in each.
   for (const SnapshotId id : update.expired) {
     if (!base.snapshot(id) || next.snapshot(id)) continue;

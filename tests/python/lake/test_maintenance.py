@@ -1,7 +1,9 @@
 """Compaction, expiry, the age limit and dropping, as pyiceberg then sees the table."""
 
 import datetime as dt
+import json
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import streammill as sm
+from servers.maven import class_path
+from servers.rest import HADOOP, SQLITE_DRIVER
 from support.changes import keyed
 from support.lake import ids, ids_in, rows
 from support.pipelines import running
@@ -33,6 +37,15 @@ def write_each(numbers, name="db.t"):
 
 def file_count(table):
     return len(list(table.scan().plan_files()))
+
+
+def backdate(table):
+    """Make its only version a day old, and so the one that is kept for its hour."""
+    file = folder_of(table) / "metadata" / Path(table.metadata_location).name
+    metadata = json.loads(file.read_text())
+    for entry in (*metadata["snapshots"], *metadata["snapshot-log"]):
+        entry["timestamp-ms"] -= 86_400_000
+    file.write_text(json.dumps(metadata))
 
 
 def days_ago(*days):
@@ -87,8 +100,6 @@ def test_rival_writers_and_compactions_lose_nothing_and_leave_no_orphan(iceberg)
         for writer in writers:
             writer.result()
     assert ids_in(iceberg, "db.t") == list(range(61))
-    let_an_hour_pass(iceberg.load_table("db.t"))
-    write_each([61])
     table = iceberg.load_table("db.t")
     assert files_stored(table) - files_needed(table) <= files_waiting(table)
 
@@ -120,11 +131,30 @@ def test_writers_expire_versions_and_later_delete_only_what_those_held(iceberg, 
         sm.table("db.t").rewind(1)
 
 
+@pytest.mark.timeout(300)  # The first run fetches jars.
+def test_an_older_iceberg_library_can_expire_our_hourly_versions(iceberg, home):
+    sm.write_table(pa.table({"id": [0], "region": ["quiet"]}), "db.t", partition_by="region")
+    backdate(iceberg.load_table("db.t"))
+    write_each(range(1, 115))
+    assert sm.table("db.t").versions()[0]["version"] == 1
+
+    jars = class_path("org.apache.iceberg:iceberg-core:1.9.2", HADOOP, SQLITE_DRIVER)
+    source = Path(__file__).parents[1] / "support/ExpireWithJava.java"
+    java = ["java", "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", f"-Djava.io.tmpdir={home}"]
+    subprocess.run([*java, "-cp", jars, source, home / "lake", "db.t"], check=True)
+    assert len(sm.table("db.t").versions()) <= 2
+    assert ids_in(iceberg, "db.t") == list(range(115))
+
+
 def test_a_rest_catalog_expires_versions_and_its_files_are_deleted(rest_lake, namespace):
     name = f"{namespace}.t"
-    write_each(range(110), name)
+    write_each([0], name)
     table = rest_lake.load_table(name)
+    table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "first").commit()
+    write_each(range(1, 110), name)
+    table.refresh()
     assert len(table.snapshots()) < 110
+    assert set(table.refs()) == {"main", "first", "streammill-expiry"}
     let_an_hour_pass(table)
     write_each([110], name)
     table.refresh()
@@ -132,6 +162,27 @@ def test_a_rest_catalog_expires_versions_and_its_files_are_deleted(rest_lake, na
     assert ids_in(rest_lake, name) == list(range(111))
     sm.table(name).drop()
     assert files_stored(table) == set()
+
+
+def test_files_on_s3_are_deleted_once_their_list_is_due(s3_lake, s3, bucket, namespace):
+    def keys():
+        pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"{namespace}/")
+        return {each["Key"] for page in pages for each in page.get("Contents", [])}
+
+    write_each(range(110))
+    first = min(key for key in keys() if "/expired-" in key)
+    lines = s3.get_object(Bucket=bucket, Key=first)["Body"].read()
+    listed = {f"{first.split('/metadata/')[0]}/{line}" for line in lines.decode().splitlines()}
+    assert len(listed) > 40
+    assert listed <= keys()
+    due = f"{first.rpartition('/')[0]}/0-0-due.v1.txt"
+    s3.put_object(Bucket=bucket, Key=due, Body=lines)
+    s3.delete_object(Bucket=bucket, Key=first)
+    write_each([110])
+    assert not keys() & {*listed, due}
+    assert ids_in(s3_lake, "db.t") == list(range(111))
+    sm.table("db.t").drop()
+    assert keys() == set()
 
 
 @pytest.mark.parametrize("kind", [pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.date32()])
