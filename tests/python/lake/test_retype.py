@@ -108,7 +108,7 @@ def test_a_keyed_table_keeps_its_deletes_and_landing_goes_on(upserts):
     assert upserts.rows() == [{"id": 1, "zip": "10"}, {"id": 3, "zip": "N1"}]
     for column, reason in [("id", "key"), ("_sm_offset", "keeps"), ("_sm_headers.value", "keeps")]:
         with pytest.raises(sm.ArgumentError, match=reason):
-            sm.table("db.t").retype(column, "string")
+            sm.table("db.t").retype(column, "double")
 
 
 @pytest.mark.parametrize(
