@@ -92,7 +92,7 @@ Outputs::Plan Outputs::plan(Call& call) {
   });
   const bool catches_up = behind != outputs_.end();
   reached_ = catches_up ? behind->start : furthest;
-  has_landed_ = false;
+  has_landed_ = is_uneven_ = false;
   for (Output& output : outputs_) {
     output.is_chosen = !catches_up || is_level(output.start.bookmark, reached_.bookmark);
   }
@@ -231,6 +231,7 @@ void Outputs::land(const Batch& batch, Call& call) {
   for (auto& [output, written] : writes) {
     end.memo = written.memo;
     commit(*output, written, end, call);
+    is_uneven_ = true;
     status.rows += written.rows;
     status.rescued += written.rescued.rows;
     for (const std::string& warning : written.warnings) meter_->warn(warning);
@@ -247,6 +248,7 @@ void Outputs::land(const Batch& batch, Call& call) {
   }
   reached_ = std::move(end);
   has_landed_ = true;
+  is_uneven_ = false;
   tell(batch, rejections);
 }
 

@@ -33,8 +33,11 @@ class Outputs {
   void begin_at(const Bookmark& bookmark);
 
   /// Commits the rejects, then each chosen table. Throws commit_conflict if a table is no longer
-  /// where the batch starts. After any other Error, the batch can be tried again.
+  /// where the batch starts. After any other Error, the batch can be tried again unless
+  /// is_uneven().
   void land(const Batch& batch, Call& call);
+  /// Whether only some of the tables have the last batch, which takes a new plan.
+  [[nodiscard]] bool is_uneven() const { return is_uneven_; }
 
   /// After the last batch that landed.
   [[nodiscard]] const Checkpoint& reached() const { return reached_; }
@@ -72,6 +75,7 @@ class Outputs {
   Checkpoint reached_;
   /// A batch has landed since plan(), if only in memory for want of a table.
   bool has_landed_ = false;
+  bool is_uneven_ = false;
 };
 
 }  // namespace streammill::land

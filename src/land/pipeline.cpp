@@ -196,7 +196,10 @@ void Pipeline::commit(const Batch& batch, Call& call) {
   try {
     outputs_.land(batch, call);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::commit_conflict) throw;
+    if (error.code() != ErrorCode::commit_conflict) {
+      if (outputs_.is_uneven()) restart();
+      throw;
+    }
     meter_->warn(
         fmt("A batch was dropped, and is read again from the table's checkpoint: {}", error.what()),
         "fenced");

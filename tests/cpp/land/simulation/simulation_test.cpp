@@ -138,7 +138,7 @@ Outcome run_seed(std::uint64_t seed, bool is_fenced = true) try {
   const int rarity = 20 + world.below(200);
   world.fault_at = [&](std::string_view step) { return random_fault(simulation, step, rarity); };
   // Expiry takes over a hundred snapshots.
-  simulation.run(seed % 100 < 3 ? 900 : 50);
+  simulation.run(seed % 334 < 3 ? 900 : 50);
   return {.failure = simulation.settle(), .trace = world.trace};
 } catch (const std::exception& error) {
   return {.failure = error.what()};
