@@ -15,6 +15,7 @@ using State = Continuity::State;
 
 constexpr int bookmark_format = 1;
 constexpr std::chrono::seconds listing_interval{30};
+constexpr std::chrono::seconds identity_interval{5};
 
 }  // namespace
 
@@ -90,6 +91,7 @@ void Follower::connect(bool from_end, Call& call) try {
   reading_.clear();
   start_those_ready();
   next_listing_ = Clock::now() + listing_interval;
+  next_identity_check_ = Clock::now() + identity_interval;
 } catch (...) {
   reader_.reset();
   throw;
@@ -165,6 +167,10 @@ void Follower::start(PartitionId id) {
 
 std::vector<Delivery> Follower::poll_reader(Call& call) {
   if (!reader_) connect(false, call);
+  if (Clock::now() >= next_identity_check_) {
+    next_identity_check_ = Clock::now() + identity_interval;
+    if (!bookmark_.may_be_in(present_identity(call))) connect(false, call);
+  }
   if (takes_new_partitions() && Clock::now() >= next_listing_) {
     next_listing_ = Clock::now() + (reading_.empty() ? std::chrono::seconds(1) : listing_interval);
     if (broker_->partitions(options_.topic, call) != reader_->partitions()) connect(false, call);

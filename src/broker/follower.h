@@ -64,6 +64,12 @@ class Follower {
   /// After everything that poll() has given.
   [[nodiscard]] const Bookmark& bookmark() const { return bookmark_; }
 
+  /// As the broker has it now. poll() looks only now and then, so what it gave last may be from a
+  /// topic that was made again.
+  std::string present_identity(Call& call) {
+    return reader_ ? reader_->present_identity(call) : bookmark_.identity;
+  }
+
   /// Once connected, End has become a bookmark.
   [[nodiscard]] const Finish& finish() const { return finish_; }
 
@@ -108,6 +114,7 @@ class Follower {
   std::set<PartitionId> reading_;
   std::vector<Gap> gaps_;
   std::chrono::steady_clock::time_point next_listing_;
+  std::chrono::steady_clock::time_point next_identity_check_;
 };
 
 }  // namespace streammill

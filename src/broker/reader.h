@@ -77,6 +77,10 @@ struct Continuity {
   std::string detail;
 };
 
+/// How a Continuity's detail ends where offsets are numbers. Empty unless `offset` is before
+/// `first`.
+std::string removed_offsets(std::int64_t offset, std::int64_t first);
+
 /// Reads committed messages of one topic, and leaves nothing behind on the broker. Not
 /// thread-safe. Every failure is an Error; no call waits on a silent broker for ever.
 ///
@@ -102,6 +106,8 @@ class Reader {
   /// Differs once the topic has been deleted and made again. Empty if the broker cannot tell, and
   /// perhaps unless the Reader follows.
   [[nodiscard]] virtual std::string topic_identity() const = 0;
+  /// Asked afresh, where reading would go on into a topic that was made again and not fail.
+  virtual std::string present_identity(Call& /*call*/) { return topic_identity(); }
 
   /// What a follower's user must be told about the topic at the start, or empty.
   [[nodiscard]] virtual std::string warning() const { return {}; }

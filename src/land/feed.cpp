@@ -86,6 +86,16 @@ void Feed::check_tombstones(const Start& start) {
   skipped_.push_back(cause);
 }
 
+bool Feed::has_left(const Bookmark& bookmark) {
+  // An outage must not keep what was fetched from being committed.
+  Call brief({.timeout = std::chrono::seconds(2)});
+  try {
+    return !bookmark.may_be_in(follower_->present_identity(brief));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::optional<std::vector<Delivery>> Feed::poll(Call& call) {
   if (follower_->has_gaps()) return std::nullopt;
   std::vector<Delivery> deliveries = follower_->poll(call);

@@ -36,6 +36,9 @@ class Feed {
   /// call goes on without loss.
   std::optional<std::vector<Delivery>> poll(Call& call);
 
+  /// Whether the topic is known to be another than the one that `bookmark` is in.
+  bool has_left(const Bookmark& bookmark);
+
   [[nodiscard]] const Follower& follower() const { return *follower_; }
 
  private:

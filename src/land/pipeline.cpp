@@ -186,6 +186,13 @@ bool Pipeline::keep_key_changes_whole(const Batch& batch, Call& call) {
 }
 
 void Pipeline::commit(const Batch& batch, Call& call) {
+  if (!batch.messages().empty() && feed_->has_left(batch.end)) {
+    // It may hold the new topic's messages under the old one's name, which would land twice.
+    meter_->warn(fmt("{} was deleted and made again, so the last {} fetched did not land.",
+                     in_quotes(spec_->topic), counted(stage_->messages(), "message")));
+    restart();
+    return;
+  }
   if (spec_->cdc == Cdc::debezium && !batch.halves.empty() &&
       !keep_key_changes_whole(batch, call)) {
     stage_->pop();

@@ -57,6 +57,8 @@ class KafkaReader final : public Reader {
 
   [[nodiscard]] std::string topic_identity() const override { return identity_; }
 
+  std::string present_identity(Call& call) override { return topic_id(*connection_, name_, call); }
+
   Position position_of(PartitionId partition, std::string_view offset, Call& call) override {
     std::int64_t number = -1;
     const char* end = std::to_address(offset.end());
@@ -89,11 +91,9 @@ class KafkaReader final : public Reader {
                            RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED);
       if (offset <= written.await(call).front()) return {};
     }
-    return {
-        .state = Continuity::State::lost,
-        .detail = fmt(
-            "offset {}: it runs from offset {} to its end at {}{}", offset, span.first, span.end,
-            offset < span.first ? ", as retention or a deletion removed older messages" : "")};
+    return {.state = Continuity::State::lost,
+            .detail = fmt("offset {}: it runs from offset {} to its end at {}{}", offset,
+                          span.first, span.end, removed_offsets(offset, span.first))};
   }
 
   [[nodiscard]] Position position_after(const Message& message) const override {

@@ -168,9 +168,8 @@ class StreamReader final : public Reader {
 
  private:
   [[nodiscard]] std::string outside(std::int64_t sequence) const {
-    const bool removed = sequence > 0 && sequence < first_;
     return fmt("offset {}: it runs from offset {} to its end at {}{}", sequence, first_, end_,
-               removed ? ", as retention or a deletion removed older messages" : "");
+               sequence > 0 ? removed_offsets(sequence, first_) : "");
   }
 
   /// A start that was chosen for being the oldest, and not stored or given by the user.
