@@ -54,6 +54,7 @@ class Runner {
         function_failed(failure);
       } catch (const Error& error) {
         if (!may_pass(error) && !may_be_restarting(error)) throw;
+        was_hung_up_on_ = !may_pass(error);
         if (call_->expired() && error.code() == ErrorCode::timeout) throw timed_out();
         wait(error);
       }
@@ -61,16 +62,16 @@ class Runner {
   }
 
  private:
-  /// A broker that is restarting hangs up as one that refuses does.
+  /// A broker that is restarting hangs up as one that refuses does, but not twice in a row.
   [[nodiscard]] bool may_be_restarting(const Error& error) const {
     return (error.code() == ErrorCode::tls || error.code() == ErrorCode::authentication) &&
-           pipeline_ != nullptr && pipeline_->has_connected();
+           pipeline_ != nullptr && (pipeline_->has_connected() || !was_hung_up_on_);
   }
 
   void succeeded() {
     next_wait_ = first_wait;
     function_failures_ = 0;
-    meter_->going_on();
+    if (!meter_->must_finish()) meter_->going_on();
     meter_->report();
   }
 
@@ -108,6 +109,7 @@ class Runner {
   Pipeline* pipeline_ = nullptr;
   Duration next_wait_ = first_wait;
   int function_failures_ = 0;
+  bool was_hung_up_on_ = false;
 };
 
 /// Returns false if it was told to finish first, which leaves the tables as they were.

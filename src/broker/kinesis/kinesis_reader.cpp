@@ -46,6 +46,10 @@ class KinesisReader final : public Reader {
 
   [[nodiscard]] std::string topic_identity() const override { return stream_.identity(); }
 
+  std::string present_identity(Call& call) override {
+    return api_->stream(stream_.name, call).identity();
+  }
+
   Position position_of(PartitionId partition, std::string_view offset, Call& call) override {
     const std::optional<Place> wanted = Place::parse(offset);
     if (!wanted) {
