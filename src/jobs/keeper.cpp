@@ -73,8 +73,9 @@ void signal_descendants(int signal) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(output, STDERR_FILENO);
   dup2(output, STDOUT_FILENO);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   try {
+    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    if (!nothing || dup2(nothing.number(), STDIN_FILENO) < 0) fail_to("open", "/dev/null");
     if (!launch.result.empty()) {
       const Descriptor file(
           open(launch.result.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));

@@ -49,7 +49,8 @@ LogWriter::LogWriter(std::filesystem::path file, std::size_t file_bytes)
 
 void LogWriter::reopen() {
   file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  size_ = static_cast<std::size_t>(std::max<off_t>(lseek(file_.number(), 0, SEEK_END), 0));
+  const off_t end = file_ ? lseek(file_.number(), 0, SEEK_END) : 0;
+  size_ = static_cast<std::size_t>(std::max<off_t>(end, 0));
 }
 
 void LogWriter::write(std::string_view output) {

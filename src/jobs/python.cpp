@@ -90,7 +90,7 @@ void check_has_streammill(const std::string& python, const Exit& exit) {
 }
 
 std::filesystem::path find_code(const std::string& name) {
-  std::filesystem::path file = absolute(with_tilde_expanded(name.empty() ? "." : name));
+  const std::filesystem::path file = absolute(with_tilde_expanded(name.empty() ? "." : name));
   if (std::error_code ignored; !is_regular_file(file, ignored) || access(file.c_str(), R_OK) != 0) {
     throw Error(
         ErrorCode::invalid_argument,
