@@ -87,8 +87,21 @@ bool holds(const arrow::Field& field, bool (*test)(const arrow::Field&)) {
 
 bool is_decimal(const arrow::Field& field) { return field.type()->id() == arrow::Type::DECIMAL128; }
 
+/// Whether it tells a member that is null from one that is absent, as a struct does not.
+bool keeps_nulls(const arrow::Field& field) {
+  const auto* map = dynamic_cast<const arrow::MapType*>(field.type().get());
+  return holds_json_text(field) || (map != nullptr && map->item_field()->nullable());
+}
+
 bool may_be_rounded(const arrow::Field& field) {
   return field.type()->id() == arrow::Type::DOUBLE || holds_json_text(field);
+}
+
+bool is_struct(const arrow::Field& field) { return field.type()->id() == arrow::Type::STRUCT; }
+
+bool may_be_altered(const arrow::Field& inferred, const arrow::Field& declared) {
+  return holds(inferred, may_be_rounded) ||
+         (holds(declared, keeps_nulls) && holds(inferred, is_struct));
 }
 
 std::optional<Value> json_payload(const Message& message) {
@@ -97,8 +110,8 @@ std::optional<Value> json_payload(const Message& message) {
   return try_json(frame ? frame->body : value);
 }
 
-/// Inference reads a fraction as a double, so fields with decimals are read again, as JSON text.
-void restore_digits(ChangeGroup& group, std::span<const Message> messages,
+/// Reads the declared fields that inference may have altered again, as JSON text.
+void restore_json(ChangeGroup& group, std::span<const Message> messages,
                     const arrow::FieldVector& fields, const Budget& budget) {
   struct Restored {
     std::string name;
@@ -108,7 +121,7 @@ void restore_digits(ChangeGroup& group, std::span<const Message> messages,
   std::vector<Restored> columns;
   for (const auto& wanted : fields) {
     const auto field = group.rows->schema()->GetFieldByName(wanted->name());
-    if (!field || !holds(*field, may_be_rounded)) continue;
+    if (!field || !may_be_altered(*field, *wanted)) continue;
     columns.push_back(
         {.name = field->name(),
          .decoded = JsonEncoder::of_column(*field, group.rows->GetColumnByName(field->name())),
@@ -163,7 +176,7 @@ std::vector<ChangeGroup> RowDecoder::puts(std::span<const MessageNumber> numbers
   if (spec_->columns) {
     options.columns = spec_->columns->field_names();
     for (const auto& field : spec_->columns->fields()) {
-      if (holds_decimals(*field)) exact.push_back(field);
+      if (needs_exact_json(*field)) exact.push_back(field);
     }
   }
   return decode(numbers, options, exact);
@@ -215,7 +228,7 @@ std::vector<ChangeGroup> RowDecoder::decode(std::span<const MessageNumber> numbe
     finishing.submit([this, &layout, &page, &exact] {
       ChangeGroup group{.rows = layout.finish(std::move(page.chunk)),
                         .messages = std::move(page.numbers)};
-      restore_digits(group, page.messages, exact, budget_);
+      restore_json(group, page.messages, exact, budget_);
       return group;
     });
   }
@@ -229,7 +242,9 @@ Budget new_budget() {
   return std::make_shared<MemoryBudget>(limit);
 }
 
-bool holds_decimals(const arrow::Field& field) { return holds(field, is_decimal); }
+bool needs_exact_json(const arrow::Field& declared) {
+  return holds(declared, is_decimal) || holds(declared, keeps_nulls);
+}
 
 void warn(Changes& changes, std::string warning) {
   if (std::ranges::find(changes.warnings, warning) != changes.warnings.end()) return;

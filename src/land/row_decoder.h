@@ -41,8 +41,9 @@ class RowDecoder {
 /// For the rows of one batch.
 Budget new_budget();
 
-/// Whether it has a decimal at any depth, whose digits inference would round.
-[[nodiscard]] bool holds_decimals(const arrow::Field& field);
+/// Whether a dataset's field would lose something to inference, which reads numbers among
+/// fractions as doubles, and drops an object's null members.
+[[nodiscard]] bool needs_exact_json(const arrow::Field& declared);
 
 /// Adds it unless it is there.
 void warn(Changes& changes, std::string warning);

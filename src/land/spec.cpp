@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lake/partition.h"
 #include "land/rejects.h"
+#include "land/table_settings.h"
 
 namespace streammill::land {
 namespace {
@@ -48,6 +49,13 @@ void validate_key(const PipelineSpec& spec) {
           "Debezium's changes must be decoded. Leave out format, or give json or avro.");
 }
 
+void validate_columns(const PipelineSpec& spec) {
+  require(!is_undecoded(spec.decode.format),
+          "a dataset's messages must be decoded. Give json, avro or protobuf as the format.");
+  // Its table is known before any message is, so what cannot be made is refused now.
+  definition_for(spec, spec.primary_key, {});
+}
+
 }  // namespace
 
 std::string_view name_of(Cdc cdc) { return cdc_names.at(static_cast<std::size_t>(cdc)); }
@@ -63,6 +71,7 @@ void PipelineSpec::validate() const {
   validate_rollover(rollover);
   validate_tables(*this);
   validate_key(*this);
+  if (columns) validate_columns(*this);
   require(partitions.empty() || !(is_keyed() || replaces || rebuilds),
           "partitions can split only a pipeline that appends. Leave it out.");
   require(max_lateness.value_or(Duration::zero()) >= Duration::zero(),

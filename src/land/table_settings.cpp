@@ -104,12 +104,17 @@ std::optional<lake::Definition> definition_for(const PipelineSpec& spec,
   if (shown.empty() && !spec.function) shown.push_back(no_rows(spec));
   lake::Schema schema = lake::schema_for(shown);
   std::vector<std::string> needed = time_columns(spec);
-  make_times(schema, needed);
+  if (!spec.columns) make_times(schema, needed);
   needed.insert(needed.end(), key.begin(), key.end());
   std::ranges::transform(spec.partition_by, std::back_inserter(needed), lake::source_of_term);
   if (spec.max_age && spec.event_time.empty()) needed.emplace_back(meta::timestamp);
   for (const std::string& name : needed) {
     if (schema.find(name)) continue;
+    if (spec.columns) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt("the dataset has no field {}, which its key or partition_by needs.{}",
+                      in_quotes(name), did_you_mean(name, schema.columns->field_names())));
+    }
     if (rows.empty()) return std::nullopt;
     if (spec.function) {
       throw Error(ErrorCode::invalid_argument,

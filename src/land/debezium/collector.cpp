@@ -125,7 +125,7 @@ void Collector::choose_cells(Row& row) const {
     if (is_typed(cell)) {
       record::within(cell.name, [&] { cell.type = holder_of(*cell.type, cell.value); });
     } else if (row.action != Action::put ||
-               (declared != nullptr && holds_decimals(*declared->GetFieldByName(cell.name)))) {
+               (declared != nullptr && needs_exact_json(*declared->GetFieldByName(cell.name)))) {
       // The table has a type for it, which inference could only make it miss.
       cell.type = &ConnectType::json_text();
     }

@@ -195,6 +195,17 @@ def test_bytes_come_back_as_write_sent_them_and_may_be_a_key(kafka, client):
     assert landed("default.blob", "id") == [b"\xff\x00"]
 
 
+def test_any_and_a_dict_hold_what_was_sent_whatever_came_with_it(kafka):
+    sent = ['{"a":1,"none":null}', '{"b":2.5,"a":1.50}', "{}"]
+    counts = [{"x": 1, "y": None}, {"z": 2, "x": 3}, {}]
+    pairs = zip(sent, map(json.dumps, counts), strict=True)
+    topic = kafka.create(f'{{"free": {free}, "counts": {each}}}' for free, each in pairs)
+    edition(topic, free=Any, counts=dict[str, int | None]).run(until="end")
+    assert landed("default.part", "_sm_offset", "free", "counts") == [
+        (n, sent[n], list(counts[n].items())) for n in range(3)
+    ]
+
+
 def edition(topic, **fields):
     """The dataset of the table `part`, as it is written now."""
     return source(KafkaSource(topic))(dataset(type("Part", (), {"__annotations__": fields})))

@@ -80,6 +80,10 @@ def declared(index=False, **fields):
     return dataset(index=index)(type("Order", (), members))
 
 
+def sourced(**keywords):
+    return source(KafkaSource("t"), **keywords)
+
+
 def published(function=lambda frames: None, **keywords):
     usual = {"source": sm.StreamSource("t"), "output_tables": ["t"]}
     return sm.stream_publisher(**usual | keywords)(function)
@@ -98,20 +102,23 @@ KEY, TIME = field(key=True), field(timestamp=True)
 MISTAKES = {
     "cursor is for sources that are polled": lambda: KafkaSource("t", cursor="id"),
     "every is for": lambda: KafkaSource("t", every="1m"),
-    "cursor is for": lambda: source(KafkaSource("t"), cursor="id"),
-    "every is for sources": lambda: source(KafkaSource("t"), every="1m"),
+    "cursor is for": lambda: sourced(cursor="id"),
+    "every is for sources": lambda: sourced(every="1m"),
     "topic is empty": lambda: KafkaSource(""),
     "must be one of PLAINTEXT, SSL": lambda: KafkaSource("t", security_protocol="TLS"),
     "Did you mean 'SCRAM-SHA-256'": lambda: KafkaSource("t", sasl_mechanism="SCRAM-SHA-265"),
     "must be 'json', 'avro' or 'protobuf'": lambda: KafkaSource("t", format="csv"),
     "'avro' needs a schema registry": lambda: KafkaSource("t", format="avro"),
     "'protobuf' needs a schema registry": lambda: KafkaSource("t", format="protobuf"),
-    "upsert.*debezium": lambda: source(KafkaSource("t"), cdc="merge"),
-    "max_lateness: ": lambda: source(KafkaSource("t"), cdc="upsert", max_lateness="soon"),
+    "upsert.*debezium": lambda: sourced(cdc="merge"),
+    "max_lateness: ": lambda: sourced(cdc="upsert", max_lateness="soon"),
     "a KafkaSource or a StreamSource": lambda: source("orders"),
-    "no key to upsert by": lambda: source(KafkaSource("t"), cdc="upsert")(declared(n=int)),
-    "@dataset below it": lambda: source(KafkaSource("t"))(Node),
-    "a source already": lambda: source(KafkaSource("t"))(source(KafkaSource("u"))(declared(n=int))),
+    "no key to upsert by": lambda: sourced(cdc="upsert")(declared(n=int)),
+    "@dataset below it": lambda: sourced()(Node),
+    "a source already": lambda: sourced()(source(KafkaSource("u"))(declared(n=int))),
+    "no field 'dya'.*Did you mean 'day'": lambda: sourced(partition_by="dya")(declared(day=date)),
+    "day does not take.*long": lambda: sourced(partition_by="day(n)")(declared(n=int)),
+    "must be decoded": lambda: source(sm.StreamSource("t", "text"))(declared(n=int)),
     "has no source": sm.Dataset.run,
     "has no fields": declared,
     "index=True but no key": lambda: declared(index=True, n=int),
