@@ -43,13 +43,17 @@ def _load(file: Path) -> list[Pipeline]:
         trace = user_traceback(error)
         if isinstance(error, StreammillError) and trace == str(error):
             raise
-        raise _LoadError(without_secrets(f"cannot load {file}: {error!r}\n{trace}")) from None
+        raise _LoadError(f"cannot load {file}: {_headline(error)}\n{trace}") from None
+
+
+def _headline(error: BaseException) -> str:
+    return without_secrets(f"{type(error).__name__}: {error}".rstrip(": "))
 
 
 def _explain(error: BaseException) -> str:
     if isinstance(error, StreammillError | _LoadError):
         return str(error)
-    return without_secrets(f"{error!r}\n{user_traceback(error)}")
+    return f"{_headline(error)}\n{user_traceback(error)}"
 
 
 def _log(message: str) -> None:
@@ -131,7 +135,13 @@ def _workers(arguments: argparse.Namespace, finish: threading.Event) -> list[_Wo
     if arguments.name is not None:
         check_keywords([arguments.name], pipelines, f"{arguments.file} has no pipeline")
         pipelines = {arguments.name: pipelines[arguments.name]}
-    options = RunOptions(until=arguments.until, rebuild=arguments.rebuild, on_gap=arguments.on_gap)
+    options = RunOptions(
+        until=arguments.until,
+        since=arguments.since,
+        rebuild=arguments.rebuild,
+        on_gap=arguments.on_gap,
+        max_reject_share=arguments.max_reject_share,
+    )
     workers = []
     writers: dict[tuple[str, str], str] = {}
     for name, pipeline in pipelines.items():
@@ -230,6 +240,8 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--name")
     parser.add_argument("--coll")
     parser.add_argument("--until", choices=["end"])
+    parser.add_argument("--since")
+    parser.add_argument("--max-reject-share", type=float)
     parser.add_argument("--rebuild", action="store_true")
     parser.add_argument("--on-gap", choices=["fail", "skip"], default="fail")
     parser.add_argument("--status-file", type=lambda name: Path(name).absolute())

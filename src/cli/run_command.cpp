@@ -27,7 +27,7 @@ int run_file(const Invocation& invocation) {
   command.insert(command.end(), {"run", jobs::find_code(path.file)});
   if (!path.name.empty()) command.push_back("--name=" + path.name);
   if (invocation.has("--coll")) find_collection(invocation.argument("--coll"));
-  for (const std::string_view option : {"--coll", "--until", "--on-gap"}) {
+  for (const std::string_view option : {"--coll", "--until", "--since", "--on-gap", "--max-reject-share"}) {
     if (const auto value = invocation.value(option))
       command.push_back(fmt("{}={}", option, *value));
   }
@@ -50,6 +50,9 @@ Command run_command() {
       .positionals = {{.name = "FILE",
                        .help = "FILE.py for all its pipelines, or FILE.py::NAME for one"}},
       .options = {{.name = "--until", .value = "end", .help = "Stop at what the topics hold now"},
+                  {.name = "--since",
+                   .value = "TIME",
+                   .help = "Where new tables start: how long ago (10m), or ISO 8601"},
                   collection_option("The collection that gives the connection and namespace"),
                   pipeline_option(),
                   {.name = "--rebuild",
@@ -57,6 +60,9 @@ Command run_command() {
                   {.name = "--on-gap",
                    .value = "ACTION",
                    .help = "fail (the default), or skip messages that the broker has lost"},
+                  {.name = "--max-reject-share",
+                   .value = "0..1",
+                   .help = "Stop if more of a batch of 1,000 or more cannot land. Default: 0.5"},
                   python_option()},
       .run = run_file};
 }

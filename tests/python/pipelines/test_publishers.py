@@ -227,6 +227,22 @@ def test_a_dict_names_its_outputs(kafka, publisher):
     assert (landed("default.even", "n"), landed("default.odd", "n")) == ([4], [1, 3, 5])
 
 
+def test_a_new_output_starts_at_its_siblings_and_one_that_is_behind_catches_up(kafka):
+    topic = kafka.create()
+    source = sm.StreamSource(topic, profile=kafka.url)
+
+    def publish(number, *tables):
+        kafka.send(topic, numbered(number))
+        copies = stream_publisher(source=source, output_tables=tables)
+        copies(lambda frames: [concat(frames)] * len(tables)).run(until="end")
+
+    publish(1, "old")
+    publish(2, "old", "new")
+    publish(3, "old")
+    publish(4, "old", "new")
+    assert (landed("default.old", "n"), landed("default.new", "n")) == ([1, 2, 3, 4], [2, 3, 4])
+
+
 def test_none_moves_only_the_position(kafka, publisher):
     seen = []
 

@@ -11,6 +11,7 @@ import pytest
 
 import streammill as sm
 from support.pipelines import landed
+from support.shell import streammill
 from support.topics import T0, Message, wait_until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -141,6 +142,27 @@ def test_it_runs_all_of_a_file_or_one_by_name_to_the_end(kafka, tmp_path):
     done = runner("run", file, "--until", "end", "--rebuild", "--on-gap", "skip")
     assert [line.split(":")[0] for line in done.stdout.splitlines()] == ["copy", "Number"]
     assert landed("default.number", "n") == landed("default.copies", "n") == [1]
+
+
+def test_the_command_says_where_to_start_and_how_many_rejects_to_bear(kafka, tmp_path):
+    old, bad = Message({"n": 1}, timestamp=T0), [Message("{", timestamp=T0 + 1)] * 1000
+    topic = kafka.create([old, *bad, {"n": 2}], config={"retention.ms": "-1"})
+    words = ["run", f"{two_pipelines(tmp_path, kafka, topic)}::Number", "--until", "end"]
+    words += ["--since", T0 + 1]
+    assert "--max-reject-share 1" in streammill(*words, expect=3).err
+    done = streammill(*words, "--max-reject-share", 1)
+    assert landed("default.number", "n") == [2]
+    # Whoever keeps the log adds the time.
+    assert [line.split(": ")[0] for line in done.err.splitlines()] == ["Number", "Number"]
+
+
+def test_a_function_that_is_killed_gets_its_batch_again(kafka, tmp_path):
+    topic = kafka.create([{"n": 1}, {"n": 2}])
+    words = ["--name", "copy", "--until", "end"]
+    dies = two_pipelines(tmp_path, kafka, topic, "import os; os.kill(os.getpid(), 9)")
+    runner("run", dies, *words, expect=-9)
+    runner("run", two_pipelines(tmp_path, kafka, topic), *words)
+    assert landed("default.copies", "n") == [1, 2]
 
 
 def test_sigterm_commits_what_every_pipeline_has_staged(kafka, tmp_path):
