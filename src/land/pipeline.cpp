@@ -87,7 +87,8 @@ void Pipeline::begin(Call& call) {
   is_broken_ = false;
   last_landed_ = plan.from.empty() ? clock_->now() : plan.from.time;
   last_refreshed_ = clock_->now();
-  stage_.emplace(spec_->rollover, follower.bookmark());
+  stage_.emplace(spec_->rollover, follower.bookmark(),
+                 spec_->cdc == Cdc::debezium ? debezium::is_half : nullptr);
   feed_.emplace(std::move(feed));
   // The start is kept at once, or a restart would reckon "since" from a later time.
   if (plan.from.empty() && spec_->since && !spec_->until_end) stage_->cut(clock_->now());
@@ -193,8 +194,7 @@ void Pipeline::commit(const Batch& batch, Call& call) {
     restart();
     return;
   }
-  if (spec_->cdc == Cdc::debezium && !batch.halves.empty() &&
-      !keep_key_changes_whole(batch, call)) {
+  if (!batch.halves.empty() && !keep_key_changes_whole(batch, call)) {
     stage_->pop();
     return;
   }

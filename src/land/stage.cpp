@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "land/debezium/key_changes.h"
-
 namespace streammill::land {
 namespace {
 
@@ -19,8 +17,8 @@ void prepend(const Batch& first, Batch& batch) {
 
 }  // namespace
 
-Stage::Stage(Rollover rollover, Bookmark start)
-    : rollover_(rollover), open_{.end = std::move(start)} {}
+Stage::Stage(Rollover rollover, Bookmark start, HalfTest is_half)
+    : rollover_(rollover), is_half_(is_half), open_{.end = std::move(start)} {}
 
 void Stage::add(std::span<const Delivery> deliveries, const Follower& follower, TimePoint now) {
   // The time spent committing counts, but at least half of a batch's time is left for fetching.
@@ -43,7 +41,7 @@ void Stage::add(const Delivery& delivery, const Follower& follower, TimePoint no
   const Message* previous = nullptr;
   for (const Message& message : delivery.batch.messages) {
     if (!std::exchange(shares_blocks, true)) open_.held.share_blocks_of(delivery.batch);
-    if (debezium::is_half(message)) {
+    if (is_half_ != nullptr && is_half_(message)) {
       Batch::Half half{.place = open_.held.messages.size(), .staged = now};
       if (previous != nullptr) {
         half.before = follower.position_after(*previous);

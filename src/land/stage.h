@@ -34,7 +34,10 @@ struct Batch {
 /// whatever it loses is fetched again. Does no I/O, and never sleeps.
 class Stage {
  public:
-  Stage(Rollover rollover, Bookmark start);
+  using HalfTest = bool (*)(const Message&);
+
+  /// `is_half` is null where there are none.
+  Stage(Rollover rollover, Bookmark start, HalfTest is_half = nullptr);
 
   /// All that one poll of `follower` gave, which may be nothing.
   void add(std::span<const Delivery> deliveries, const Follower& follower, TimePoint now);
@@ -62,6 +65,7 @@ class Stage {
   void add(const Delivery& delivery, const Follower& follower, TimePoint now);
 
   Rollover rollover_;
+  HalfTest is_half_;
   std::deque<Batch> cut_;
   Batch open_;
   std::size_t open_bytes_ = 0;
