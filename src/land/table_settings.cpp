@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "codec/envelope.h"
 #include "land/declared.h"
+#include "land/keyed/key_hash.h"
 #include "land/keyed_writer.h"
 
 namespace streammill::land {
@@ -128,6 +129,8 @@ std::optional<lake::Definition> definition_for(const PipelineSpec& spec,
                     in_quotes(name), did_you_mean(name, schema.columns->field_names())));
   }
   if (spec.is_keyed() && key.empty()) return std::nullopt;
+  // A key that cannot be one is refused before a table has it.
+  if (spec.is_keyed()) std::ignore = KeyColumns(schema, key);
   lake::PartitionSpec partitions = lake::PartitionSpec::parse(spec.partition_by, schema);
   return lake::Definition{std::move(schema), std::move(partitions), properties_for(spec, key)};
 }

@@ -157,7 +157,7 @@ class KeyFiller {
         const std::string& name = changes_->key[i];
         auto found = value_in_key(group, static_cast<const arrow::BinaryArray&>(*keys), row, name);
         if (const auto* fault = std::get_if<NoKey>(&found)) {
-          changes_->rejections[number] = explain(group.action, name, *fault);
+          changes_->rejections[number] = explain(group, name, *fault);
           break;
         }
         std::string& value = values.emplace_back(std::get<std::string>(std::move(found)));
@@ -176,12 +176,18 @@ class KeyFiller {
     return sorted;
   }
 
-  static std::string explain(Action action, const std::string& name, const NoKey& fault) {
+  static std::string explain(const ChangeGroup& group, const std::string& name,
+                             const NoKey& fault) {
     if (name == meta::key) return fault.reason;
-    return fmt(
-        "{} the key column {}, and {}",
-        action == Action::erase ? "it is a tombstone, so its key must give" : "its value lacks",
-        in_quotes(name), fault.reason);
+    if (group.action == Action::erase) {
+      return fmt("it is a tombstone, so its key must give the key column {}, and {}",
+                 in_quotes(name), fault.reason);
+    }
+    const arrow::Schema& fields = *group.rows->schema();
+    const std::string hint =
+        fields.GetFieldIndex(name) < 0 ? did_you_mean(name, fields.field_names()) : "";
+    return fmt("its value lacks the key column {}, and {}{}", in_quotes(name), fault.reason,
+               hint.empty() ? "" : "." + hint);
   }
 
   [[nodiscard]] std::variant<std::string, NoKey> value_in_key(const ChangeGroup& group,

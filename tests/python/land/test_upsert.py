@@ -76,6 +76,15 @@ def test_what_has_no_key_is_rejected_and_leaves_no_column(upserts):
         assert cause in reasons[offset]
 
 
+def test_a_key_that_is_nested_or_misspelt_makes_no_table(upserts):
+    with pytest.raises(sm.ArgumentError, match="not nested"):
+        upserts.land({"user": {"id": 1}, "order": 1}, primary_key="user")
+    with pytest.warns(sm.StreammillWarning, match="Did you mean 'order'"):
+        upserts.land(primary_key="ordre")
+    upserts.land(primary_key="order")
+    assert upserts.rows("order") == [{"user": {"id": 1}, "order": 1}]
+
+
 def test_keys_that_are_not_text_need_the_format_bytes(upserts):
     with rejecting():
         upserts.land(keyed("a", {"n": 0}), keyed(b"\xff", {"n": 1}), keyed(b"\xfe", {"n": 2}))
