@@ -188,7 +188,8 @@ class Table:
         """Return the row for a key, or None. Where every event is kept, it is the latest.
 
         A key of several columns is a tuple in their order, a dict, or keywords. `version` and
-        `time` are as in `read`, so columns of those names go in a dict.
+        `time` are as in `read`, so columns of those names go in a dict. A time that `datetime`
+        cannot hold, such as PostgreSQL's infinity, stays a pyarrow scalar.
 
         Examples
         --------
@@ -256,7 +257,10 @@ def _plain(value: Any) -> Any:
     if value.is_valid and pa.types.is_map(value.type):
         # Headers may repeat a name, and then the last value wins.
         return {entry[0].as_py(): _plain(entry[1]) for entry in value.values}
-    return value.as_py(maps_as_pydicts="lossy")
+    try:
+        return value.as_py(maps_as_pydicts="lossy")
+    except OverflowError:
+        return value
 
 
 def _with_times(versions: list[Any]) -> list[TableVersion]:

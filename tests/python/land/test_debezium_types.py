@@ -192,6 +192,7 @@ def test_infinities_are_the_same_in_every_unit(debezium, land):
     )
     for name in [*names, "zoned"]:
         assert debezium.column(name).cast(pa.int64()).to_pylist() == [MINUS_INFINITY, INFINITY]
+    assert sm.table("db.t").get(2)["zoned"].value == INFINITY
 
 
 def test_times_that_iceberg_cannot_hold_are_rescued(debezium, land):
