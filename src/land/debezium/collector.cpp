@@ -17,12 +17,9 @@
 namespace streammill::land::debezium {
 namespace {
 
-constexpr std::string_view renamed_source_position = "_sm_source_position_1";
-
 bool is_typed(const Cell& cell) { return cell.type != nullptr; }
 
 std::string column_name(std::string_view name) {
-  if (name == meta::source_position) return std::string(renamed_source_position);
   return distinct_names({std::string(name)}, {.avoid_metadata = true}).front();
 }
 
@@ -129,7 +126,6 @@ void Collector::choose_cells(Row& row) const {
       // The table has a type for it, which inference could only make it miss.
       cell.type = &ConnectType::json_text();
     }
-    if (cell.name == meta::source_position) cell.name = renamed_source_position;
   }
 }
 

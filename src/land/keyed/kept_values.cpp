@@ -1,11 +1,12 @@
 #include "land/keyed/kept_values.h"
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_binary.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -13,6 +14,9 @@
 #include "base/text.h"
 #include "lake/fitting/members.h"
 #include "lake/get.h"
+#include "lake/values.h"
+#include "land/json_values.h"
+#include "schema/landed_names.h"
 #include "schema/names.h"
 
 namespace streammill::land {
@@ -45,6 +49,28 @@ std::set<int> unchanged_columns(const ChangeGroup& group, MessageNumber message,
   return unchanged;
 }
 
+/// What a put leaves out, for a reason. Empty if it has its whole row.
+std::string left_out(const ChangeGroup& group, MessageNumber message) {
+  if (const auto names = group.unchanged.find(message); names != group.unchanged.end())
+    return in_quotes(names->second.front());
+  return group.patches.contains(message) ? "the other fields" : "";
+}
+
+/// The members of a row's _sm_rescued whose paths pass `is_wanted`, as JSON.
+std::vector<std::string> rescued_in(const arrow::RecordBatch& rows, std::int64_t row,
+                                    const std::function<bool(std::string_view)>& is_wanted) {
+  const auto column = rows.GetColumnByName(std::string(meta::rescued));
+  if (column->type_id() != arrow::Type::STRING || column->IsNull(row)) return {};
+  const Value object =
+      try_json(static_cast<const arrow::StringArray&>(*column).GetView(row)).value_or(Value());
+  std::vector<std::string> members;
+  for (std::int64_t at = 0; is_object(object) && at < object.size; ++at) {
+    if (is_wanted(object.key(at).text))
+      members.push_back(json_of(object.key(at)) + ':' + json_of(object.item(at)));
+  }
+  return members;
+}
+
 /// Whether a row of the table was written for a change that came after one that is yet to be.
 bool is_later(const Stamp& stored, const Stamp& change) {
   return stored.partition != change.partition &&
@@ -53,7 +79,8 @@ bool is_later(const Stamp& stored, const Stamp& change) {
 
 }  // namespace
 
-KeptValues::KeptValues(const WriteContext& context, Call& call) : context_(context) {
+KeptValues::KeptValues(const WriteContext& context, Call& call)
+    : context_(context), rescued_place_(context.schema->columns->GetFieldIndex(meta::rescued)) {
   find_puts();
   read_stored_rows(call);
   for (const auto& [number, put] : puts_) {
@@ -102,13 +129,14 @@ void KeptValues::find_puts() {
     const Change& change = list.changes[number];
     if (change.action == Action::former_key) former_key = number;
     if (change.action != Action::put) continue;
-    const bool has_former_key =
-        former_key != no_change && list.changes[former_key].message == change.message;
-    for (const int place : unchanged_columns(list.groups[change.group], change.message, columns)) {
-      Put& put = puts_[number];
+    const ChangeGroup& group = list.groups[change.group];
+    // It needs a row to follow even if the table has none of those columns yet.
+    if (left_out(group, change.message).empty()) continue;
+    Put& put = puts_[number];
+    for (const int place : unchanged_columns(group, change.message, columns))
       put.sources.try_emplace(place);
-      if (has_former_key) put.former_key = former_key;
-    }
+    if (former_key != no_change && list.changes[former_key].message == change.message)
+      put.former_key = former_key;
   }
 }
 
@@ -125,6 +153,7 @@ void KeptValues::read_stored_rows(Call& call) {
     for (const auto& source : put.sources) unchanged.insert(source.first);
   }
 
+  if (rescued_place_ >= 0) unchanged.insert(rescued_place_);
   arrow::FieldVector fields = Stamps::fields_in(*context_.schema->columns);
   for (const int place : unchanged) fields.push_back(context_.schema->columns->field(place));
   const auto columns = arrow::schema(std::move(fields));
@@ -158,30 +187,52 @@ void KeptValues::settle(ChangeNumber first, Call& call) {
 }
 
 void KeptValues::take_values(ChangeNumber number, const Earlier& earlier) {
-  const ChangeList& list = *context_.list;
+  const Change& change = context_.list->changes[number];
   Put& put = puts_.at(number);
   if (earlier.change == no_change && !earlier.stored) {
     put.state = Put::State::rejected;
-    rejections_[list.changes[number].message] =
+    const ChangeGroup& group = context_.list->groups[change.group];
+    rejections_[change.message] =
         fmt("the change leaves out {} as unchanged, but the table has no row of its key to keep "
-            "the value from. Have Debezium snapshot the row, or set the source table to REPLICA "
-            "IDENTITY FULL.",
-            in_quotes(context_.schema->columns->field(put.sources.begin()->first)->name()));
+            "the value from. Have Debezium snapshot the row, or set {}.",
+            left_out(group, change.message),
+            group.patches.contains(change.message) ? "capture.mode to change_streams_update_full"
+                                                   : "the source table to REPLICA IDENTITY FULL");
     return;
   }
-
   put.state = Put::State::filled;
+  for (auto& [place, source] : put.sources) source = value_in(earlier, place);
+  if (rescued_place_ >= 0) keep_rescued(number, earlier);
+}
+
+KeptValues::Row KeptValues::value_in(const Earlier& earlier, int place) const {
+  if (earlier.stored) return *earlier.stored;
   const auto other = puts_.find(earlier.change);
-  for (auto& [place, source] : put.sources) {
-    if (earlier.stored) {
-      source = *earlier.stored;
-    } else if (other != puts_.end() && other->second.sources.contains(place)) {
-      source = other->second.sources.at(place);
-    } else {
-      const Change& change = list.changes[earlier.change];
-      source = {.batch = list.groups[change.group].rows, .number = change.row};
-    }
-  }
+  if (other != puts_.end() && other->second.sources.contains(place))
+    return other->second.sources.at(place);
+  const Change& change = context_.list->changes[earlier.change];
+  return {.batch = context_.list->groups[change.group].rows, .number = change.row};
+}
+
+/// An unchanged value that did not fit its column is in _sm_rescued, and stays there.
+void KeptValues::keep_rescued(ChangeNumber number, const Earlier& earlier) {
+  const arrow::Schema& columns = *context_.schema->columns;
+  Put& put = puts_.at(number);
+  const Row before = value_in(earlier, rescued_place_);
+  auto members = rescued_in(*before.batch, before.number, [&](std::string_view path) {
+    return std::ranges::any_of(put.sources, [&](const auto& source) {
+      const std::string_view name = lake::fitting::source_name(*columns.field(source.first));
+      return path.starts_with(name) && (path == name || path[name.size()] == '.');
+    });
+  });
+  if (members.empty()) return;
+  const Change& change = context_.list->changes[number];
+  std::ranges::move(rescued_in(*context_.list->groups[change.group].rows, change.row,
+                               [](std::string_view) { return true; }),
+                    std::back_inserter(members));
+  const auto text = lake::repeated(fmt("{{{}}}", join(members, ",")), arrow::utf8(), 1);
+  put.sources[rescued_place_] = {
+      .batch = arrow::RecordBatch::Make(arrow::schema({columns.field(rescued_place_)}), 1, {text})};
 }
 
 bool KeptValues::can_follow(ChangeNumber change) const {

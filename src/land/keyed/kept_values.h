@@ -64,6 +64,8 @@ class KeptValues {
   void read_stored_rows(Call& call);
   void settle(ChangeNumber first, Call& call);
   void take_values(ChangeNumber number, const Earlier& earlier);
+  [[nodiscard]] Row value_in(const Earlier& earlier, int place) const;
+  void keep_rescued(ChangeNumber number, const Earlier& earlier);
   [[nodiscard]] bool can_follow(ChangeNumber change) const;
   Earlier earlier_of(ChangeNumber number, Call& call) const;
   Earlier under_former_key(ChangeNumber number, Call& call) const;
@@ -71,6 +73,8 @@ class KeptValues {
   std::optional<Row> deleted_row(const Change& key, const Stamp& until, Call& call) const;
 
   WriteContext context_;
+  /// The place of _sm_rescued in the schema, or -1.
+  int rescued_place_;
   /// Those that have unchanged columns.
   std::map<ChangeNumber, Put> puts_;
   std::map<RowPlace, Row> stored_;

@@ -118,6 +118,25 @@ def test_a_placeholder_without_an_old_value_is_rejected(debezium):
     assert list(debezium.reasons()) == [1]
 
 
+def test_a_placeholder_is_rejected_even_before_its_column_has_a_type(debezium):
+    with rejecting():
+        debezium.land(put({"id": 1}), put({"id": 2, "a": TOAST}))
+    assert debezium.rows() == [{"id": 1}]
+    assert "leaves out 'a'" in debezium.reasons()[1]
+
+
+def test_an_unchanged_value_that_was_rescued_stays_rescued(debezium):
+    debezium.land(put({"id": 1, "a": 1, "ab": 1, "c": 1}))
+    with pytest.warns(sm.StreammillWarning, match="_sm_rescued"):
+        debezium.land(put({"id": 1, "a": "large", "ab": "replaced", "c": 1}))
+    updates = [{"id": 1, "a": TOAST, "ab": 2, "c": c} for c in (2, "own")]
+    with pytest.warns(sm.StreammillWarning, match="_sm_rescued"):
+        debezium.land(*map(put, updates))
+    assert json.loads(debezium.column("_sm_rescued")[0].as_py()) == {"a": "large", "c": "own"}
+    debezium.land(put({"id": 1, "a": 3, "ab": TOAST, "c": 3}))
+    assert debezium.column("_sm_rescued").to_pylist() == [None]
+
+
 def test_a_truncate_empties_the_table_and_later_rows_land(debezium):
     debezium.land(put({"id": 1}), put({"id": 2}))
     debezium.land(put({"id": 3}), envelope("t", lsn=5))
@@ -157,6 +176,13 @@ def test_wrapped_keys_tombstones_and_a_column_added_within_a_batch(debezium):
     assert debezium.rows() == [{"id": 1, "name": None}, {"id": 5, "name": "e"}]
     assert debezium.types() == {"id": "int", "name": "string"}
     assert debezium.column("_sm_key_1").to_pylist() == [None, 7]
+
+
+def test_a_column_named_as_the_source_position_gets_a_suffix(debezium):
+    debezium.land(put({"id": 1, "_sm_source_position": "own"}))
+    debezium.land(put({"id": 1, "_sm_source_position": TOAST}))
+    assert debezium.column("_sm_source_position").to_pylist() == [1]
+    assert debezium.column("_sm_source_position_1").to_pylist() == ["own"]
 
 
 def test_another_primary_key_follows_updates_of_its_columns(debezium):
