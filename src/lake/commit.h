@@ -29,6 +29,8 @@ struct Commit {
   std::optional<SnapshotId> restores;
   /// No row changes, as in a compaction.
   bool keeps_rows = false;
+  /// How many the table then has. It is needed only where files go and deletes come or stay.
+  std::optional<std::int64_t> live_rows;
   /// By path, the older sequence numbers that some added files take, to keep their rows' place.
   std::map<std::string, std::int64_t> data_sequences;
 

@@ -127,6 +127,7 @@ struct SnapshotBuilder::Tally {
   /// A new delete of ours is always for a row that was live.
   [[nodiscard]] std::optional<std::int64_t> live_rows(const Commit& change,
                                                       const Snapshot* parent) const {
+    if (change.live_rows) return change.live_rows;
     const auto before = rows_in(parent);
     if (!before || change.keeps_rows) return before;
     if (removed.data_files + removed.delete_files + added.equality_deletes > 0) return std::nullopt;

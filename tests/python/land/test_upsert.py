@@ -7,7 +7,9 @@ import pytest
 
 import streammill as sm
 from support.changes import keyed
+from support.landing import column
 from support.registry import record
+from support.topics import wait_until
 
 
 def rejecting():
@@ -157,3 +159,18 @@ def test_get_gives_a_keys_row_now_or_in_an_earlier_version(upserts):
     assert table.get(("x", 1), version=1)["n"] == 1
     with pytest.raises(sm.ArgumentError, match="shop, id"):
         table.get("x")
+
+
+def test_a_running_pipeline_goes_on_in_a_table_that_was_rebuilt_under_it(upserts, start_landing):
+    kafka, topic = upserts.kafka, upserts.topic
+    upserts.land(*({"id": n % 3, "n": n} for n in range(6)), primary_key="id")
+    worker = start_landing(kafka.url, topic, "--cdc", "upsert", table="db.t")
+    kafka.send(topic, [{"id": 0, "n": 6}])
+    wait_until(lambda: column("n", "db.t") == [4, 5, 6], "its index is in use")
+
+    upserts.land(primary_key="id", rebuild=True, rollover_messages=2)
+    assert [version["rows"] for version in sm.table("db.t").versions()] == [3, 3, 3]
+    kafka.send(topic, [{"id": 1, "n": 7}, keyed("2", None)])
+    wait_until(lambda: column("n", "db.t") == [6, 7], "it has gone on")
+    worker.stop()
+    assert upserts.rows() == [{"id": 0, "n": 6}, {"id": 1, "n": 7}]
