@@ -12,12 +12,15 @@ import pyarrow as pa
 import pytest
 from psycopg.rows import dict_row
 
+import streammill as sm
 from servers.connect import Connect
 from servers.postgres import USER, Postgres
 from servers.server import HOST
 from support.changes import payload_rows
 from support.shell import start, streammill
 from support.topics import wait_until
+
+pytestmark = pytest.mark.timeout(400)  # The first run fetches jars.
 
 PARTITIONS = 3
 TABLES = """
@@ -30,6 +33,19 @@ alter table items alter note set storage external, alter scan set storage extern
 create table ends (id int primary key, seen timestamptz, made timestamp, day date);
 insert into ends values (1, '-infinity', '-infinity', '-infinity'),
     (2, 'infinity', 'infinity', 'infinity');
+create type mood as enum ('low', 'high');
+create table kinds (
+    id numeric(6, 2), day date, small smallint, big bigint, single real, wide float8, flag bool,
+    clock time, coarse time(3), milli timestamp(3), zoned timestamptz, feeling mood, blob bytea,
+    prices numeric(8, 2)[], moments timestamptz[], days date[], "Two Words" text,
+    primary key (id, day)
+);
+insert into kinds values (
+    1.25, '0001-01-01', -1, 9223372036854775807, 0.5, '-Infinity', true, '23:59:59.999999',
+    '01:02:03.004', '1900-01-01 00:00:00.123', '9999-12-30 01:02:03.000004+05', 'high', '\\x00ff',
+    '{-1.5,null}', '{2020-01-01 00:00+02}', '{1969-12-31}', 'é'
+);
+insert into kinds (id, day) values (2, '2026-01-01');
 """
 
 
@@ -92,7 +108,7 @@ def source(kafka, tmp_path_factory):
         database = Source(stack.enter_context(connection), prefix)
         database.execute(TABLES)
         database.change(40)
-        for table in ("items", "ends"):
+        for table in ("items", "ends", "kinds"):
             kafka.create(name=f"{prefix}.public.{table}", partitions=PARTITIONS)
         settings = {
             "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
@@ -164,3 +180,19 @@ def test_infinities_from_a_snapshot_and_from_the_log_agree(source, kafka, client
         ends = rows[name].cast(pa.int64()).to_pylist()
         assert ends == [-9223372036832400000, 9223372036825200000] * 2
     assert rows["day"].cast(pa.int32()).to_pylist() == [-(2**31 - 1), 2**31 - 1] * 2
+
+
+def test_each_type_from_a_snapshot_and_from_the_log_equals_the_database(
+    source, kafka, client, iceberg
+):
+    topic = f"{source.prefix}.public.kinds"
+    source.execute("create temporary table copies as select * from kinds")
+    source.execute("update copies set id = id + 10")
+    source.execute("insert into kinds select * from copies")
+    source.execute("update kinds set id = 20 where id = 12")
+    # Two rows in the snapshot, two inserts, and a delete, its tombstone and a create.
+    wait_until(lambda: sum(kafka.end_offsets(topic, PARTITIONS)) == 7, "they have arrived")
+    client.land(topic, "db.kinds", until="end", cdc="debezium")
+    expected = source.execute("select * from kinds order by id").fetchall()
+    assert payload_rows(iceberg.load_table("db.kinds"), "id") == expected
+    assert sm.table("db.kinds").get(id=Decimal("11.25"), day=dt.date.min)["feeling"] == "high"
