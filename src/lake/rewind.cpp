@@ -33,7 +33,7 @@ Properties properties_at(const Table& table, const Snapshot& version) {
   const Metadata& metadata = table.metadata();
   std::set<SnapshotId> seen;
   bool precedes_landing = false;
-  for (const Snapshot* next = &version; next && seen.insert(next->id).second;
+  for (const Snapshot* next = &version; next != nullptr && seen.insert(next->id).second;
        next = metadata.snapshot(*next->parent)) {
     if (is_ours(*next)) return versioned(next->summary);
     // Some engines forget the parent of a snapshot when they expire it.

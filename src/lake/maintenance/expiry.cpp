@@ -41,7 +41,7 @@ std::set<SnapshotId> on_other_branches(const Metadata& table) {
   for (const auto& [name, ref] : table.refs) {
     if (ref.is_tag || name == "main") continue;
     const Snapshot* next = table.snapshot(ref.snapshot);
-    while (next && found.insert(next->id).second) {
+    while (next != nullptr && found.insert(next->id).second) {
       next = next->parent ? table.snapshot(*next->parent) : nullptr;
     }
   }

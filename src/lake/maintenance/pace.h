@@ -22,7 +22,7 @@ class Effort {
 
   /// Never before some work is done, so that a slow store cannot stop all progress.
   [[nodiscard]] bool is_spent() const {
-    return clock_ && rows_ > 0 && (rows_ >= step_rows || clock_->now() >= deadline_);
+    return clock_ != nullptr && rows_ > 0 && (rows_ >= step_rows || clock_->now() >= deadline_);
   }
 
  private:

@@ -135,11 +135,11 @@ TEST_F(Compacting, is_abandoned_without_trace_if_a_rival_changes_its_inputs) {
       {[&](Table& rival) { commit(rival, {.removes_all = true}, call); }, {}},
       {[&](Table& rival) { rewind(rival, rival.metadata().snapshots[0].id, call); }, {0}},
       {[&](Table& rival) { retype(rival, "n", "string", call); }, {0, 1, 2}}};
-  for (const auto& [rival, left] : rivals) {
+  for (const auto& each : rivals) {
     Table table = create({arrow::field("id", arrow::int64()), arrow::field("n", arrow::int64())});
     for (int id = 0; id < 3; ++id) append(table, fmt("[[{}, 1]]", id));
-    EXPECT_THAT([&] { compact_around(table, rival); }, throws(ErrorCode::commit_conflict));
-    EXPECT_EQ(ids(), left);
+    EXPECT_THAT([&] { compact_around(table, each.first); }, throws(ErrorCode::commit_conflict));
+    EXPECT_EQ(ids(), each.second);
     EXPECT_EQ(stored(), needed());
     for (const std::string& path : stored()) memory.files->remove(path, call);
     memory.lake.catalog->drop(name, call);
