@@ -27,7 +27,8 @@ int run_file(const Invocation& invocation) {
   command.insert(command.end(), {"run", jobs::find_code(path.file)});
   if (!path.name.empty()) command.push_back("--name=" + path.name);
   if (invocation.has("--coll")) find_collection(invocation.argument("--coll"));
-  for (const std::string_view option : {"--coll", "--until", "--since", "--on-gap", "--max-reject-share"}) {
+  for (const std::string_view option :
+       {"--coll", "--until", "--since", "--on-gap", "--max-reject-share"}) {
     if (const auto value = invocation.value(option))
       command.push_back(fmt("{}={}", option, *value));
   }

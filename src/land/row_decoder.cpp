@@ -112,7 +112,7 @@ std::optional<Value> json_payload(const Message& message) {
 
 /// Reads the declared fields that inference may have altered again, as JSON text.
 void restore_json(ChangeGroup& group, std::span<const Message> messages,
-                    const arrow::FieldVector& fields, const Budget& budget) {
+                  const arrow::FieldVector& fields, const Budget& budget) {
   struct Restored {
     std::string name;
     std::unique_ptr<JsonEncoder> decoded;

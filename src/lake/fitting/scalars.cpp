@@ -56,7 +56,8 @@ bool append_epoch_number(const Value& value, FitOptions options, Bytes& out) {
     places -= 3;
   }
   if (const std::int64_t surplus = number.scale - places; options.cuts_times && surplus > 0) {
-    number.digits.resize(static_cast<std::size_t>(std::max(std::ssize(number.digits) - surplus, 0L)));
+    number.digits.resize(
+        static_cast<std::size_t>(std::max(std::ssize(number.digits) - surplus, 0L)));
     number.scale = places;
   }
   const auto microseconds = number.with_scale(places);
