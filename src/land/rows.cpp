@@ -47,9 +47,8 @@ Rejections declare(ChangeGroup& group, const arrow::Schema& declared) {
   for (int i = 0; i < group.rows->num_columns(); ++i) {
     if (!is_metadata_column(group.rows->column_name(i))) wanted.push_back(i);
   }
-  const lake::Fitted fitted =
-      lake::fit(*unwrap(group.rows->SelectColumns(wanted)), arrow::schema(declared.fields()),
-                declared_fit);
+  const lake::Fitted fitted = lake::fit(*unwrap(group.rows->SelectColumns(wanted)),
+                                        arrow::schema(declared.fields()), declared_fit);
   Rejections rejections;
   for (const lake::Misfit& misfit : fitted.misfits) {
     const MessageNumber message = group.messages[static_cast<std::size_t>(misfit.row)];
