@@ -7,7 +7,8 @@
 #include "land/changes.h"
 
 // Debezium sends a change of key as two halves, a delete and a create, often to two partitions.
-// Only the old key's row has the large values that the create leaves out, so both must land at once.
+// Only the old key's row has the large values that the create leaves out, so both must land at
+// once.
 namespace streammill::land::debezium {
 
 constexpr std::string_view old_key_header = "__debezium.oldkey";

@@ -14,7 +14,6 @@ import streammill as sm
 from support.changes import TOAST, Keyed, compact, envelope, keyed, struct, wrapped
 
 
-
 def rejecting():
     return pytest.warns(sm.StreammillWarning, match="could not land")
 
