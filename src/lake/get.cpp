@@ -159,9 +159,10 @@ class Search {
   /// A null is before any value.
   [[nodiscard]] bool is_later(const Rank& left, const Rank& right) const {
     for (std::size_t at = 0; at < order_.size(); ++at) {
+      if (left[at].has_value() != right[at].has_value()) return left[at].has_value();
+      if (!left[at]) continue;
       const std::partial_ordering order =
-          left[at] && right[at] ? compare_values(*left[at], *right[at], *order_[at]->type())
-                                : left[at].has_value() <=> right[at].has_value();
+          compare_values(*left[at], *right[at], *order_[at]->type());
       if (std::is_lt(order) || std::is_gt(order)) return std::is_gt(order);
     }
     return false;

@@ -119,7 +119,8 @@ struct SnapshotBuilder::Tally {
       }
     }
     const auto rows = live_rows(change, parent);
-    if (rows && result.contains("total-position-deletes") && result["total-position-deletes"] != "0")
+    if (rows && result.contains("total-position-deletes") &&
+        result["total-position-deletes"] != "0")
       result[std::string(live_rows_name)] = std::to_string(*rows);
     return result;
   }

@@ -13,8 +13,8 @@
 #include "lake/maintenance/references.h"
 #include "lake/retry.h"
 #include "lake/scan.h"
-#include "lake/snapshot_builder.h"
 #include "lake/schema_change.h"
+#include "lake/snapshot_builder.h"
 
 namespace streammill::lake {
 namespace {
@@ -141,7 +141,10 @@ void replace(Table& real, const Staged& staged, const std::vector<DataFile>& fil
                     "Stop its other writers, and rebuild again.",
                     in_quotes(real.name().text())));
   }
-  Commit change{.base_schema_id = metadata.current_schema_id, .added = files, .removes_all = true, .live_rows = rows_in(staged.metadata->head())};
+  Commit change{.base_schema_id = metadata.current_schema_id,
+                .added = files,
+                .removes_all = true,
+                .live_rows = rows_in(staged.metadata->head())};
   const Schema schema = with_schema_id(metadata, staged.metadata->schema());
   require_pinned_fields(metadata, schema, "rebuild");
   if (schema.id != metadata.current_schema_id) change.schema = schema;

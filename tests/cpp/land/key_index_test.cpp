@@ -39,8 +39,8 @@ TEST(KeyIndex, agrees_with_a_map) {
 
 TEST(KeyIndex, takes_at_most_64_bytes_a_key_and_grows_a_little_at_a_time) {
   constexpr std::size_t total = 300'000;
-  std::mt19937_64 chance(total);
   std::vector<KeyHash> keys(total);
+  std::mt19937_64 chance(keys.size());
   for (KeyHash& key : keys) key = {.high = chance(), .low = chance()};
   KeyIndex index;
 
