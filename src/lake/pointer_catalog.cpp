@@ -147,7 +147,7 @@ class PointerCatalog final : public Catalog {
     try {
       files_->write(next.file, json_text(next.to_json()), call);
       files_->sync({&next.file, 1}, call);
-      if (pointers_->swap(name, from, next.file, call)) {
+      if (pointers_->compare_and_swap(name, from, next.file, call)) {
         return std::make_shared<const Metadata>(std::move(next));
       }
     } catch (const Error& error) {

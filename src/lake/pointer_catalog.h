@@ -24,8 +24,8 @@ class Pointers {
 
   /// Durable and atomic. Returns false unless the pointer was `from`, where nothing stands for no
   /// table. Throws commit_unknown if it cannot tell whether it moved.
-  virtual bool swap(const TableName& name, const std::optional<std::string>& from,
-                    const std::string& to, Call& call) = 0;
+  virtual bool compare_and_swap(const TableName& name, const std::optional<std::string>& from,
+                                const std::string& to, Call& call) = 0;
 
   virtual bool remove(const TableName& name, Call& call) = 0;
 };

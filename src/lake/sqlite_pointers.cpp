@@ -70,8 +70,8 @@ class SqlitePointers final : public Pointers {
     return found;
   }
 
-  bool swap(const TableName& name, const std::optional<std::string>& from, const std::string& to,
-            Call& call) override {
+  bool compare_and_swap(const TableName& name, const std::optional<std::string>& from,
+                        const std::string& to, Call& call) override {
     if (from && is_missing()) return false;
     if (std::error_code ignored; !from) create_directories(file_.parent_path(), ignored);
     bool moved = false;

@@ -42,6 +42,34 @@ std::vector<std::int64_t> sorted(std::span<const Message> messages, std::int64_t
   return values;
 }
 
+/// Each message's topic, partition and offset as text, and its number.
+using Places = std::unordered_multimap<std::string, std::size_t>;
+
+/// `rows` have those three columns, and then the time.
+void mark_found(const arrow::RecordBatch& rows, const Places& wanted,
+                std::span<const Message> messages, std::vector<bool>& found) {
+  Bytes place = Bytes::unlimited();
+  std::vector<std::unique_ptr<JsonEncoder>> parts;
+  for (const int i : {0, 1, 2}) {
+    parts.push_back(JsonEncoder::of_column(*rows.schema()->field(i), rows.column(i)));
+  }
+  const arrow::TimestampArray stamped(rows.column_data(3));
+  for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
+    place.truncate(0);
+    for (const auto& part : parts) {
+      part->append_text(row, place);
+      place.append(" ");
+    }
+    // A topic that was made again uses the same offsets, at other times.
+    for (auto [at, end] = wanted.equal_range(std::string(place.view())); at != end; ++at) {
+      if (stamped.IsNull(row) ||
+          stamped.Value(row) / microseconds == messages[at->second].timestamp_ms) {
+        found[at->second] = true;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<bool> already_in(lake::Table& table, const std::string& topic,
@@ -54,7 +82,7 @@ std::vector<bool> already_in(lake::Table& table, const std::string& topic,
   }
   if (fields[3]->type()->id() != arrow::Type::TIMESTAMP) return found;
 
-  std::unordered_multimap<std::string, std::size_t> wanted;
+  Places wanted;
   for (const Message& message : messages) {
     wanted.emplace(
         fmt("{} {} {} ", topic, naming.partition_name(message.partition), message.offset_text()),
@@ -66,29 +94,10 @@ std::vector<bool> already_in(lake::Table& table, const std::string& topic,
   const auto may_matter = [&](const lake::DataFile& file) {
     return may_hold(file, *fields[3], times) && may_hold(file, *fields[2], offsets);
   };
-  Bytes place = Bytes::unlimited();
   for (const lake::FileTask& task : plan_scan(table, table.metadata().head(), may_matter, call)) {
     lake::FileReader reader(table, task, arrow::schema(fields), call);
     while (const auto rows = reader.next(call).batch) {
-      std::vector<std::unique_ptr<JsonEncoder>> parts;
-      for (const int i : {0, 1, 2}) {
-        parts.push_back(JsonEncoder::of_column(*rows->schema()->field(i), rows->column(i)));
-      }
-      const arrow::TimestampArray stamped(rows->column_data(3));
-      for (std::int64_t row = 0; row < rows->num_rows(); ++row) {
-        place.truncate(0);
-        for (const auto& part : parts) {
-          part->append_text(row, place);
-          place.append(" ");
-        }
-        // A topic that was made again uses the same offsets, at other times.
-        for (auto [at, end] = wanted.equal_range(std::string(place.view())); at != end; ++at) {
-          if (stamped.IsNull(row) ||
-              stamped.Value(row) / microseconds == messages[at->second].timestamp_ms) {
-            found[at->second] = true;
-          }
-        }
-      }
+      mark_found(*rows, wanted, messages, found);
     }
   }
   return found;

@@ -161,6 +161,7 @@ bool Pipeline::keep_key_changes_whole(const Batch& batch, Call& call) {
   const TimePoint now = clock_->now();
   const auto pair = [&](Duration patience) {
     std::vector<debezium::Half> halves;
+    halves.reserve(batch.halves.size());
     for (const Batch::Half& half : batch.halves) {
       halves.push_back({.message = static_cast<MessageNumber>(half.place),
                         .is_overdue = abs(now - half.staged) >= patience});

@@ -104,6 +104,7 @@ Rescued fit_and_rescue(Changes& changes, lake::Schema& schema, const lake::Metad
   }
   Rescued rescued;
   std::vector<Members> members;
+  members.reserve(changes.groups.size());
   for (const ChangeGroup& group : changes.groups) {
     members.push_back(members_of(group, misfits[members.size()], changes.rejections, rescued));
   }

@@ -165,7 +165,7 @@ lake::FitOptions fit_options_for(const PipelineSpec& spec, const lake::Metadata&
                          !table.property(property::event_time).empty() ||
                          std::ranges::any_of(table.spec(table.default_spec_id).fields,
                                              is_time_transform, &lake::PartitionField::transform);
-  return {.takes_epoch_numbers = has_times};
+  return {.takes_epoch_numbers = has_times, .cuts_times = has_times};
 }
 
 }  // namespace streammill::land

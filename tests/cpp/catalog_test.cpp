@@ -109,8 +109,8 @@ class LatePointers final : public Pointers {
   std::optional<std::string> get(const TableName&, Call&) override {
     return answers_.at(std::min(asked_++, answers_.size() - 1));
   }
-  bool swap(const TableName&, const std::optional<std::string>&, const std::string&,
-            Call&) override {
+  bool compare_and_swap(const TableName&, const std::optional<std::string>&, const std::string&,
+                        Call&) override {
     return false;
   }
   bool remove(const TableName&, Call&) override { return false; }

@@ -21,9 +21,11 @@ class ScriptedPointers : public MemoryPointers {
  public:
   using Swap = std::function<bool()>;
 
-  bool swap(const TableName& name, const std::optional<std::string>& from, const std::string& to,
-            Call& call) override {
-    const Swap real = [=, this, &call] { return MemoryPointers::swap(name, from, to, call); };
+  bool compare_and_swap(const TableName& name, const std::optional<std::string>& from,
+                        const std::string& to, Call& call) override {
+    const Swap real = [=, this, &call] {
+      return MemoryPointers::compare_and_swap(name, from, to, call);
+    };
     if (scripts.empty()) return real();
     const auto script = std::move(scripts.front());
     scripts.pop_front();

@@ -103,8 +103,8 @@ class MemoryPointers : public Pointers {
     return current(name);
   }
 
-  bool swap(const TableName& name, const std::optional<std::string>& from, const std::string& to,
-            Call&) override {
+  bool compare_and_swap(const TableName& name, const std::optional<std::string>& from,
+                        const std::string& to, Call&) override {
     const std::scoped_lock lock(mutex_);
     if (current(name) != from) return false;
     pointers_[name] = to;

@@ -75,8 +75,8 @@ def test_a_hundred_kills_and_a_broker_restart_on_kafka(private_kafka_peer, start
     rivals.check(iceberg)
 
 
-@pytest.mark.parametrize("provider", ["pulsar", "nats", "kinesis"])
-def test_fifteen_kills_on_each_other_broker(request, provider, start_landing, iceberg):
-    rivals = Rivals(request.getfixturevalue(f"{provider}_peer"), start_landing)
+@pytest.mark.parametrize("peer", ["pulsar", "nats", "kinesis"], indirect=True)
+def test_fifteen_kills_on_each_other_broker(peer, start_landing, iceberg):
+    rivals = Rivals(peer, start_landing)
     rivals.kill(15)
     rivals.check(iceberg)

@@ -162,6 +162,15 @@ def test_since_chooses_where_a_new_table_starts_and_nothing_later(kafka):
     assert column() == [2, 3]
 
 
+def test_an_event_time_in_any_usual_form_becomes_a_timestamp(kafka):
+    forms = ["2026-01-01T01:00:00.123456789+01:00", T0 / 1000 + 0.1234567, T0 * 1000 + 123_456]
+    topic = kafka.create()
+    for form in forms:
+        kafka.send(topic, [{"at": form}])
+        assert land(kafka.url, topic, "--event-time", "at").status["rescued"] == 0
+    assert column("at") == [datetime(2026, 1, 1, 0, 0, 0, 123_456, UTC)] * 3
+
+
 def test_partitions_of_a_table_are_seen_by_pyiceberg(kafka, iceberg):
     topic = kafka.create(Message({"n": n}, timestamp=T0 + n // 2 * DAY) for n in range(6))
 

@@ -46,9 +46,8 @@ def test_a_rebuild_replaces_the_table_by_what_the_topic_holds(kafka, kafka_peer)
     assert land(kafka.url, topic).status["messages"] == 0
 
 
-@pytest.mark.parametrize("provider", ["kafka", "nats", "kinesis"])
-def test_a_topic_that_is_made_again_under_it_stops_it(request, provider, start_landing):
-    peer = request.getfixturevalue(f"{provider}_peer")
+@pytest.mark.parametrize("peer", ["kafka", "nats", "kinesis"], indirect=True)
+def test_a_topic_that_is_made_again_under_it_stops_it(peer, start_landing):
     sm.profiles.add("broker", peer.profile)
     topic = peer.create()
     peer.send(topic, numbered(range(2)))

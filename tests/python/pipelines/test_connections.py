@@ -187,9 +187,8 @@ def test_a_publisher_has_its_collections_glue_registry(kafka, run, collection):
     assert landed("glued.item") == [{"units": 7}]
 
 
-@pytest.mark.parametrize("provider", ["pulsar", "nats", "kinesis"])
-def test_a_stream_source_is_on_any_broker(request, provider):
-    peer = request.getfixturevalue(f"{provider}_peer")
+@pytest.mark.parametrize("peer", ["pulsar", "nats", "kinesis"], indirect=True)
+def test_a_stream_source_is_on_any_broker(peer):
     topic = peer.create()
     peer.send(topic, numbered([1, 2]))
     sm.profiles.add("broker", peer.profile)

@@ -4,9 +4,22 @@ import abc
 import dataclasses
 import json
 import uuid
+from pathlib import Path
+
+import pytest
 
 import streammill as sm
 from support.topics import wait_until
+
+PROVIDERS = sorted(
+    each.stem.removesuffix("_peer") for each in Path(__file__).parent.glob("*_peer.py")
+)
+
+
+@pytest.fixture(params=PROVIDERS)
+def peer(request):
+    """Each broker's shared server, or those that the test names with `indirect=True`."""
+    return request.getfixturevalue(f"{request.param}_peer")
 
 
 @dataclasses.dataclass

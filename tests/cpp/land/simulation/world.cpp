@@ -52,11 +52,11 @@ class Pointers final : public lake::Pointers {
     return real_->get(name, call);
   }
 
-  bool swap(const TableName& name, const std::optional<std::string>& from, const std::string& to,
-            Call& /*call*/) override {
+  bool compare_and_swap(const TableName& name, const std::optional<std::string>& from,
+                        const std::string& to, Call& /*call*/) override {
     const auto apply = [real = real_, name, from, to] {
       Call call;
-      return real->swap(name, from, to, call);
+      return real->compare_and_swap(name, from, to, call);
     };
     const Fault fault = process_->step("swap", ErrorCode::storage);
     if (fault == Fault::none) {
