@@ -79,6 +79,7 @@ Field field_of(const std::string& name) {
   if (const Field* field = field_in(common_fields, name)) return *field;
   if (const Field* field = field_in(rest_fields, name)) return *field;
   std::vector<std::string> names;
+  names.reserve(common_fields.size() + rest_fields.size());
   for (const Field& field : common_fields) names.emplace_back(field.name);
   for (const Field& field : rest_fields) names.emplace_back(field.name);
   // What is no name may be a password on a line of its own.
@@ -227,7 +228,7 @@ bool is_catalog_secret(std::string_view name) {
   }
   const Field* field = field_in(common_fields, name);
   if (!field) field = field_in(rest_fields, name);
-  return field && field->kind == FieldKind::secret;
+  return field != nullptr && field->kind == FieldKind::secret;
 }
 
 }  // namespace streammill

@@ -159,9 +159,9 @@ void write_partitions(const Table& table, const Schema& schema, Rows rows,
 }  // namespace
 
 struct FileWriter::State {
-  State(const Table& of_table, const Schema& of_schema, Partition of_partition)
-      : table(of_table),
-        schema(of_schema),
+  State(Table of_table, Schema of_schema, Partition of_partition)
+      : table(std::move(of_table)),
+        schema(std::move(of_schema)),
         partition(std::move(of_partition)),
         stats(table.metadata(), schema),
         group_limit(std::min(positive_property(table.metadata(), "write.parquet.row-group-limit",
@@ -211,7 +211,7 @@ struct FileWriter::State {
     }
   }
 
-  void encode(Rows part, Call& call) {
+  void encode(Rows part, Call& call) const {
     if (part->num_rows() / part->column(0)->num_chunks() < min_batch_rows) {
       part = unwrap(part->CombineChunks());
     }

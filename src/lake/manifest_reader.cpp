@@ -35,7 +35,7 @@ class Fields {
     const std::vector<FieldId>& ids = ids_of(type);
     std::uint32_t seen = 0;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Type& actual = chosen(*type.fields[i].type);
+      const Type& actual = chosen(type.fields[i].type);
       if (actual.kind == Kind::null) {
         skip(actual);
         continue;
@@ -53,7 +53,7 @@ class Fields {
   template <class Read>
   void array(const Type& type, const Read& read) {
     require(type, Kind::array);
-    avro::read_blocks(*in_, [&] { read(chosen(*type.items)); });
+    avro::read_blocks(*in_, [&] { read(chosen(type.items)); });
   }
 
   std::int64_t integer(const Type& type) {
@@ -101,9 +101,9 @@ class Fields {
     throw Malformed(fmt("a field is of type {}, not {}", name_of(type.kind), name_of(kind)));
   }
 
-  const Type& chosen(const Type& type) {
-    if (type.kind != Kind::choice) return type;
-    return *type.branches[avro::read_index(*in_, type.branches.size(), "a union's branch")];
+  const Type& chosen(const Type* type) {
+    if (type->kind != Kind::choice) return *type;
+    return *type->branches[avro::read_index(*in_, type->branches.size(), "a union's branch")];
   }
 
   const std::vector<FieldId>& ids_of(const Type& record) {

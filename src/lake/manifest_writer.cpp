@@ -128,6 +128,7 @@ std::string avro_type(const arrow::Field& field, FieldId id) {
 
 std::string partition_schema(const PartitionSpec& spec, const arrow::FieldVector& types) {
   std::vector<std::string> fields;
+  fields.reserve(spec.fields.size());
   for (const PartitionField& field : spec.fields) fields.push_back(avro::safe_name(field.name));
   fields = distinct_names(std::move(fields), {});
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -145,7 +146,8 @@ const Schema* schema_with_sources(const PartitionSpec& spec, const Schema& prefe
     });
   };
   if (has_sources(preferred)) return &preferred;
-  const auto found = std::find_if(table.schemas.rbegin(), table.schemas.rend(), has_sources);
+  const auto found =
+      std::ranges::find_if(table.schemas.rbegin(), table.schemas.rend(), has_sources);
   return found == table.schemas.rend() ? nullptr : &*found;
 }
 

@@ -163,7 +163,7 @@ void read_refs(Members& members, Metadata& metadata, json& others) {
       throw std::invalid_argument("its current snapshot is not the head of main");
     }
   }
-  if (metadata.refs.contains(std::string(main_branch)) && !metadata.head()) {
+  if (metadata.refs.contains(std::string(main_branch)) && metadata.head() == nullptr) {
     throw std::invalid_argument("it lacks its current snapshot");
   }
 }
@@ -283,9 +283,9 @@ void expire(Metadata& metadata, json& rest, std::set<SnapshotId> expired) {
 
   // A log with a hole would give other engines a wrong snapshot for the times within it.
   auto& history = metadata.history;
-  const auto hole = std::find_if(history.rbegin(), history.rend(), [&](const HistoryEntry& entry) {
-    return expired.contains(entry.snapshot);
-  });
+  const auto hole = std::ranges::find_if(
+      history.rbegin(), history.rend(),
+      [&](const HistoryEntry& entry) { return expired.contains(entry.snapshot); });
   history.erase(history.begin(), hole.base());
 
   for (const char* name : {"statistics", "partition-statistics"}) {
@@ -425,8 +425,7 @@ const Snapshot* Metadata::head() const {
 }
 
 const Snapshot* Metadata::snapshot(SnapshotId id) const {
-  const auto found = std::find_if(snapshots.rbegin(), snapshots.rend(),
-                                  [id](const Snapshot& each) { return each.id == id; });
+  const auto found = std::ranges::find(snapshots.rbegin(), snapshots.rend(), id, &Snapshot::id);
   return found == snapshots.rend() ? nullptr : &*found;
 }
 

@@ -11,7 +11,7 @@ namespace {
 std::set<SnapshotId> ancestry(const Metadata& metadata, SnapshotId id) {
   std::set<SnapshotId> found;
   const Snapshot* next = metadata.snapshot(id);
-  while (next && found.insert(next->id).second) {
+  while (next != nullptr && found.insert(next->id).second) {
     next = next->parent ? metadata.snapshot(*next->parent) : nullptr;
   }
   return found;
@@ -35,15 +35,16 @@ std::set<SnapshotId> off_main(const Metadata& metadata) {
 }  // namespace
 
 const Snapshot* Metadata::snapshot_at(TimePoint time) const {
-  const auto logged = std::find_if(history.rbegin(), history.rend(),
-                                   [time](const HistoryEntry& each) { return each.time <= time; });
+  const auto logged =
+      std::ranges::find_if(history.rbegin(), history.rend(),
+                           [time](const HistoryEntry& each) { return each.time <= time; });
   if (logged != history.rend()) return snapshot(logged->snapshot);
 
   // Expiry cuts the log at its last hole, so what was kept from before has only its own time.
   const std::set<SnapshotId> elsewhere = off_main(*this);
-  const auto kept = std::find_if(snapshots.rbegin(), snapshots.rend(), [&](const Snapshot& each) {
-    return each.time <= time && !elsewhere.contains(each.id);
-  });
+  const auto kept = std::ranges::find_if(
+      snapshots.rbegin(), snapshots.rend(),
+      [&](const Snapshot& each) { return each.time <= time && !elsewhere.contains(each.id); });
   return kept == snapshots.rend() ? nullptr : &*kept;
 }
 

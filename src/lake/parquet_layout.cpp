@@ -83,20 +83,19 @@ NodeVector nodes_of(const arrow::FieldVector& fields);
 NodePtr node_of(const arrow::Field& field, const std::string& name) {
   const arrow::DataType& type = *field.type();
   const auto repetition = field.nullable() ? Repetition::OPTIONAL : Repetition::REQUIRED;
-  const auto collection = [&](const char* inner, const NodeVector& parts, const auto& logical) {
-    return GroupNode::Make(name, repetition, {GroupNode::Make(inner, Repetition::REPEATED, parts)},
-                           logical, id_of(field));
-  };
   const arrow::FieldVector& nested = nested_fields(type);
   if (type.id() == arrow::Type::STRUCT) {
     return GroupNode::Make(name, repetition, nodes_of(nested), nullptr, id_of(field));
   }
-  if (type.id() == arrow::Type::LIST) {
-    return collection("list", {node_of(*nested[0], "element")}, LogicalType::List());
-  }
-  if (type.id() == arrow::Type::MAP) {
-    return collection("key_value", {node_of(*nested[0], "key"), node_of(*nested[1], "value")},
-                      LogicalType::Map());
+  if (!nested.empty()) {
+    const bool is_map = type.id() == arrow::Type::MAP;
+    NodeVector parts;
+    if (is_map) parts.push_back(node_of(*nested.front(), "key"));
+    parts.push_back(node_of(*nested.back(), is_map ? "value" : "element"));
+    const NodeVector repeated(
+        1, GroupNode::Make(is_map ? "key_value" : "list", Repetition::REPEATED, parts));
+    return GroupNode::Make(name, repetition, repeated,
+                           is_map ? LogicalType::Map() : LogicalType::List(), id_of(field));
   }
   const Leaf leaf = leaf_of(field);
   return parquet::schema::PrimitiveNode::Make(name, repetition, leaf.logical, leaf.physical,

@@ -122,7 +122,7 @@ std::vector<std::int64_t> matches(SqlTable& rows, const std::string& name, const
   const auto found = database.run(statement, call);
   std::vector<std::int64_t> numbers;
   for (const auto& chunk : found->column(0)->chunks()) {
-    const std::int64_t* values = chunk->data()->GetValues<std::int64_t>(1);
+    const auto* values = chunk->data()->GetValues<std::int64_t>(1);
     numbers.insert(numbers.end(), values, values + chunk->length());
   }
   std::ranges::sort(numbers);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <charconv>
 #include <random>
+#include <ranges>
 #include <tuple>
 
 #include "base/bytes.h"
@@ -268,7 +269,7 @@ void SnapshotBuilder::merge(std::vector<Manifest>& manifests, Call& call) {
         &manifest);
   }
   std::set<std::string> merged;
-  for (auto& [key, tier] : tiers) {
+  for (std::vector<const Manifest*>& tier : std::views::values(tiers)) {
     tier.resize(std::min(tier.size(), max_merged - merged.size()));
     if (tier.size() < tier_size) continue;
     if (!partition_types(base.spec(tier.front()->spec_id), base.schema(), base)) continue;

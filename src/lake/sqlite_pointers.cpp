@@ -108,7 +108,7 @@ class SqlitePointers final : public Pointers {
 
   /// Runs `work` again for as long as others hold the lock, with the file closed in between.
   void transact(Access access, Call& call, const std::function<void(Sqlite&)>& work) const {
-    for (Backoff backoff(call);; call.check()) {
+    for (const Backoff backoff(call);; call.check()) {
       try {
         Sqlite database(file_, Call::wait_slice);
         // The default leaves the journal's removal unsynced, so a power cut could undo a commit.

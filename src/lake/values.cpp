@@ -92,7 +92,7 @@ std::partial_ordering compare_values(std::string_view left, std::string_view rig
       return compare(as_decimal(left), as_decimal(right));
     case arrow::Type::BOOL:
       if (left.size() != 1 || right.size() != 1) return std::partial_ordering::unordered;
-      return (left[0] != 0) <=> (right[0] != 0);
+      return static_cast<int>(left[0] != 0) <=> static_cast<int>(right[0] != 0);
     case arrow::Type::STRING:
     case arrow::Type::BINARY:
     case arrow::Type::FIXED_SIZE_BINARY:
@@ -109,8 +109,9 @@ std::optional<std::int64_t> as_integer(std::string_view value) {
 }
 
 std::string widened(std::string_view value, const arrow::DataType& type) {
-  if (value.size() == 4 && type.id() == arrow::Type::INT64) return number_value(*as_integer(value));
-  if (value.size() == 4 && type.id() == arrow::Type::DOUBLE) return number_value(*as_double(value));
+  if (value.size() != 4) return std::string(value);
+  if (type.id() == arrow::Type::INT64) return number_value<std::int64_t>(load<std::int32_t>(value));
+  if (type.id() == arrow::Type::DOUBLE) return number_value<double>(load<float>(value));
   return std::string(value);
 }
 

@@ -95,7 +95,7 @@ TEST(Metadata, refuses_what_is_damaged_or_too_new) {
                                      {R"({"snapshots": []})", "lacks its current snapshot"},
                                      {R"({"current-snapshot-id": 1})", "not the head of main"},
                                      {R"({"current-schema-id": 4})", "lacks schema 4"}}) {
-    EXPECT_THAT([&] { foreign(patch); }, throws(ErrorCode::unsupported_table, words));
+    EXPECT_THAT([text = patch] { foreign(text); }, throws(ErrorCode::unsupported_table, words));
   }
   EXPECT_TRUE(parse_json(std::string(100'000, '[') + std::string(100'000, ']')).is_discarded());
 }

@@ -34,14 +34,14 @@ class SqlTable::Pass {
     for (; task_ < table_->tasks_.size(); ++task_, reader_.reset()) {
       call.check();
       if (!reader_) reader_.emplace(*table_->table_, table_->tasks_[task_], stored_, call);
-      FileReader::Rows rows = reader_->next(call);
-      if (rows.batch) return converted(std::move(rows));
+      const FileReader::Rows rows = reader_->next(call);
+      if (rows.batch) return converted(rows);
     }
     return nullptr;
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<arrow::RecordBatch> converted(FileReader::Rows rows) const {
+  [[nodiscard]] std::shared_ptr<arrow::RecordBatch> converted(const FileReader::Rows& rows) const {
     const std::int64_t count = rows.batch->num_rows();
     std::vector<ArrayData> arrays;
     int next_stored = 0;
@@ -53,11 +53,12 @@ class SqlTable::Pass {
         arrays.push_back(renamed(values, table_->schema_->field(column)->type()));
         continue;
       }
-      for (std::int64_t& position : rows.positions) {
-        position += static_cast<std::int64_t>(task_ << position_bits);
+      std::vector<std::int64_t> numbers = rows.positions;
+      for (std::int64_t& number : numbers) {
+        number += static_cast<std::int64_t>(task_ << position_bits);
       }
       arrays.push_back(arrow::ArrayData::Make(
-          arrow::int64(), count, {nullptr, arrow::Buffer::FromVector(std::move(rows.positions))}));
+          arrow::int64(), count, {nullptr, arrow::Buffer::FromVector(std::move(numbers))}));
     }
     return arrow::RecordBatch::Make(given_, count, std::move(arrays));
   }
