@@ -18,7 +18,10 @@ void Cursor::delivered(const Delivery& delivery) {
 
 void Cursor::used(std::span<const Message> messages) {
   std::map<PartitionId, const Message*> lasts;
-  for (const Message& message : messages) lasts[message.partition] = &message;
+  for (const Message& message : messages) {
+    const bool is_new = lasts.insert_or_assign(message.partition, &message).second;
+    if (is_new) after_first_.try_emplace(message.partition, reader_->position_after(message));
+  }
   for (const auto& [id, last] : lasts) {
     Partition& partition = partitions_.at(id);
     partition.last_used = last->offset;

@@ -23,6 +23,8 @@ class Cursor {
   /// For each of the reader's partitions. One that was never begun had nothing wanted in it,
   /// unless it was held back, and then it is left out.
   [[nodiscard]] Positions positions(const Reader& reader) const;
+  /// After the first used message of each partition that has one.
+  [[nodiscard]] const Positions& after_first() const { return after_first_; }
 
  private:
   struct Partition {
@@ -35,6 +37,7 @@ class Cursor {
   const Reader* reader_ = nullptr;
   std::set<PartitionId> held_back_;
   std::map<PartitionId, Partition> partitions_;
+  Positions after_first_;
 };
 
 }  // namespace streammill

@@ -72,14 +72,22 @@ void commit(Broker& broker, const GroupCommit& commit, Call& call) {
   const auto at = [](const Positions& positions, PartitionId id) {
     return positions.contains(id) ? std::optional(positions.at(id)) : std::nullopt;
   };
-  for (const auto& [id, position] : commit.after) {
-    if (at(now, id) == at(commit.before, id)) continue;
+  Positions after = commit.after;
+  for (auto& [id, position] : after) {
+    const std::optional<Position> found = at(now, id);
+    if (found == at(commit.before, id)) continue;
+    // Pulsar moves a group over transaction markers by itself, which takes none of these rows.
+    const std::optional<Position> taken = at(commit.after_first, id);
+    if (found > at(commit.before, id) && (!taken || found < taken)) {
+      position = std::max(position, *found);
+      continue;
+    }
     throw Error(ErrorCode::group_in_use,
                 fmt("someone else moved group {} in {}[{}] since these rows were read, so nothing "
                     "was committed. Give a group one reader at a time, or split it by partitions.",
                     in_quotes(commit.group), commit.topic, id));
   }
-  broker.groups().commit(commit.topic, commit.group, commit.after, call);
+  broker.groups().commit(commit.topic, commit.group, after, call);
 }
 
 }  // namespace streammill

@@ -160,7 +160,8 @@ std::optional<GroupCommit> Topic::commit_for(const Pass& pass) const {
   return GroupCommit{.topic = name(),
                      .group = options_.group->id,
                      .before = committed_,
-                     .after = pass.cursor.positions(*pass.reader)};
+                     .after = pass.cursor.positions(*pass.reader),
+.after_first = pass.cursor.after_first()};
 }
 
 std::string Topic::warning(const Pass& pass, std::vector<std::string> about_rows) const {

@@ -33,6 +33,8 @@ struct GroupCommit {
   std::string group;
   Positions before;
   Positions after;
+  /// After the first message that the read used, in the partitions where it used any.
+  Positions after_first;
 };
 
 struct ReadOptions {

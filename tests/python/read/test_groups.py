@@ -160,6 +160,29 @@ def test_a_failed_read_commits_nothing(client, kafka, topic, group):
     assert committed(kafka, group) == {}
 
 
+def test_a_move_over_markers_alone_is_no_rival(client, kafka, group):
+    topic = kafka.create()
+    producer = kafka.producer(**{"transactional.id": topic})
+    producer.init_transactions()
+    for n in range(2):
+        producer.begin_transaction()
+        kafka.send(topic, numbered([n], 1), producer)
+        producer.commit_transaction()
+    wait_until(lambda: kafka.end_offsets(topic) == [4], "both markers are written")
+
+    def move_to(offset):
+        places = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, offset)])
+        kafka.admin.alter_consumer_group_offsets([places])[group].result()
+
+    client.read(topic, 1, offset="earliest", group_id=group)
+    move_to(1)
+    with client.batch(topic, group_id=group) as df:
+        move_to(2)
+
+    assert numbers(df) == [1]
+    assert client.read(topic, group_id=group).empty
+
+
 def test_a_rival_reader_is_noticed_and_not_undone(client, kafka, topic, group):
     keywords = {"group_id": group, "offset": "earliest"}
     with (

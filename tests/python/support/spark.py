@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -45,7 +46,9 @@ def spark_session(folder, *, cores=1, artifacts=(), quick_start=True, settings=N
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     session = SparkSession.builder.config(map=usual | (settings or {})).getOrCreate()
+    signal.signal(signal.SIGINT, on_ctrl_c)  # Spark's own handler would outlive it.
     gateway = SparkContext._gateway
     try:
         yield session
