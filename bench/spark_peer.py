@@ -2,7 +2,6 @@
 
 import time
 
-import pyspark
 from pyspark.sql import SparkSession, functions
 
 from bench import orders
@@ -11,7 +10,7 @@ from support.spark import on_sqlite_catalog, spark_session
 
 WARM_UP_MESSAGES = 20_000
 
-_CONNECTOR = f"org.apache.spark:spark-sql-kafka-0-10_2.13:{pyspark.__version__}"
+_CONNECTOR = "org.apache.spark:spark-sql-kafka-0-10_2.13:4.1.1"
 _COLUMNS = """
     order_id string, sequence bigint, region string, status string, amount double, express boolean,
     customer struct<id: bigint, email: string, country: string>, coupon string,

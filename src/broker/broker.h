@@ -27,6 +27,8 @@ struct ReaderOptions {
   Budget budget;
   /// Ranges may have no end. This may also open what has no history, whose End is then now.
   bool follow = false;
+  /// It follows only to an end that is there already, so no fetch need wait for more.
+  bool is_bounded = false;
 };
 
 /// What a reader that comes back later can count on.

@@ -72,6 +72,7 @@ Follower::Follower(Broker& broker, ReaderOptions options, const std::optional<Bo
                     in_quotes(bookmark_.topic), in_quotes(options_.topic)));
   }
   options_.follow = true;
+  options_.is_bounded = !std::holds_alternative<Never>(finish_);
   connect(!start, call);
 }
 

@@ -9,7 +9,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <arrow/util/byte_size.h>
-#include <arrow/util/thread_pool.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/file_writer.h>
 
@@ -20,6 +19,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "lake/column_stats.h"
+#include "lake/column_tasks.h"
 #include "lake/commit.h"
 #include "lake/parquet_layout.h"
 #include "lake/values.h"
@@ -39,27 +39,6 @@ constexpr std::int64_t max_group_bytes = 64 * mib;
 constexpr std::int64_t min_batch_rows = 2048;
 /// Fewer values are not worth starting threads for.
 constexpr std::int64_t min_shared_values = 200'000;
-
-/// Runs Parquet's task for each column, on the caller's thread unless it has been lent others.
-/// Arrow's own pool would not survive a fork.
-class ColumnTasks final : public arrow::internal::Executor {
- public:
-  int GetCapacity() override { return static_cast<int>(Workers::thread_count()); }
-
-  Workers* workers = nullptr;
-
- protected:
-  arrow::Status SpawnReal(arrow::internal::TaskHints, arrow::internal::FnOnce<void()> task,
-                          arrow::StopToken, StopCallback&&) override {
-    if (workers) {
-      workers->submit(std::packaged_task<void()>(
-          [held = std::move(task)]() mutable noexcept { std::move(held)(); }));
-    } else {
-      std::move(task)();
-    }
-    return arrow::Status::OK();
-  }
-};
 
 /// Of a table that has rows.
 std::int64_t bytes_a_row(const arrow::Table& rows) {
@@ -199,7 +178,7 @@ struct FileWriter::State {
     Workers workers;
     const bool shares = all->num_columns() > 1 && Workers::thread_count() > 1 &&
                         all->num_rows() * all->num_columns() >= min_shared_values;
-    tasks.workers = shares ? &workers : nullptr;
+    tasks.share(shares ? &workers : nullptr, *all);
     for (std::int64_t row = 0; row < all->num_rows();) {
       if (group_rows == group_limit || group_bytes >= max_group_bytes) end_group();
       const std::int64_t count = std::min({all->num_rows() - row, group_limit - group_rows,

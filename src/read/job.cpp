@@ -161,7 +161,7 @@ std::optional<GroupCommit> Topic::commit_for(const Pass& pass) const {
                      .group = options_.group->id,
                      .before = committed_,
                      .after = pass.cursor.positions(*pass.reader),
-.after_first = pass.cursor.after_first()};
+                     .after_first = pass.cursor.after_first()};
 }
 
 std::string Topic::warning(const Pass& pass, std::vector<std::string> about_rows) const {

@@ -71,7 +71,8 @@ class KafkaBroker final : public Broker {
   }
 
   std::unique_ptr<Reader> open_reader(const ReaderOptions& options, Call& call) override {
-    return kafka::open_reader((options.follow ? followers_ : readers_).acquire(), options, call);
+    const bool waits = options.follow && !options.is_bounded;
+    return kafka::open_reader((waits ? followers_ : readers_).acquire(), options, call);
   }
 
   std::unique_ptr<Writer> open_writer(const std::string& topic, Call& call) override {

@@ -57,6 +57,11 @@ std::optional<RowPlace> KeyIndex::erase(const KeyHash& key) {
   return place;
 }
 
+void KeyIndex::reserve(std::size_t keys) {
+  if (keys < shard_count || size() > 0) return;
+  for (std::size_t number = 0; number < shard_count; ++number) resize(number, keys / shard_count);
+}
+
 std::size_t KeyIndex::size() const {
   std::size_t keys = 0;
   for (const Shard& shard : shards_) keys += shard.size;

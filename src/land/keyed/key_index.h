@@ -28,6 +28,9 @@ class KeyIndex {
   std::optional<RowPlace> put(const KeyHash& key, RowPlace place);
   std::optional<RowPlace> erase(const KeyHash& key);
 
+  /// Spares an empty index from growing step by step to at least that many keys.
+  void reserve(std::size_t keys);
+
   /// Calls `visit` with the number of each of `keys`, whose slots it fetches from memory ahead.
   template <class Visitor>
   void for_each(std::span<const KeyHash> keys, const Visitor& visit) const {

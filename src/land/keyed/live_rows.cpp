@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/workers.h"
 
 namespace streammill::land {
 namespace {
@@ -20,6 +22,25 @@ bool keeps_rows_of(const lake::Metadata& table, lake::SnapshotId earlier) {
   }
   return false;
 }
+
+/// At least this many rows of the files are live.
+std::size_t least_live_rows(std::span<const lake::FileTask> tasks) {
+  std::int64_t rows = 0;
+  std::set<std::string_view> counted;
+  for (const lake::FileTask& task : tasks) {
+    rows += task.data->file.rows;
+    for (const lake::LiveFile& deletes : task.deletes) {
+      if (counted.insert(deletes->file.path).second) rows -= deletes->file.rows;
+    }
+  }
+  return static_cast<std::size_t>(std::max<std::int64_t>(rows, 0));
+}
+
+/// Some of a file's rows.
+struct HashedRows {
+  std::vector<KeyHash> keys;
+  std::vector<std::int64_t> positions;
+};
 
 }  // namespace
 
@@ -72,7 +93,8 @@ std::vector<RowPlace> LiveRows::find_all(std::span<const KeyHash> keys) const {
     if (const auto more = repeats_.find(keys[at]); more != repeats_.end())
       places.insert(places.end(), more->second.begin(), more->second.end());
   });
-  std::ranges::sort(places);
+  std::ranges::sort(places, {},
+                    [](RowPlace place) { return (std::uint64_t{place.file} << 32U) | place.row; });
   return places;
 }
 
@@ -94,6 +116,7 @@ bool LiveRows::read_new_files(lake::Table& table, const KeyColumns& key, Call& c
   const std::vector<lake::FileTask> tasks =
       lake::plan_scan(table, table.metadata().head(), is_new, call);
   drop_gone_repeats();
+  index_.reserve(least_live_rows(tasks));
   for (const lake::FileTask& task : tasks) read_file(table, task, key, call);
   return drop_gone_files();
 }
@@ -102,8 +125,19 @@ void LiveRows::read_file(lake::Table& table, const lake::FileTask& task, const K
                          Call& call) {
   const std::uint32_t number = add_file(task.data->file);
   lake::FileReader reader(table, task, key.schema(), call);
-  for (auto rows = reader.next(call); rows.batch; rows = reader.next(call)) {
-    const std::vector<KeyHash> keys = key.hashes(*rows.batch);
+  OrderedTasks<HashedRows> hashing;
+  for (bool is_read = false; !is_read || !hashing.empty();) {
+    if (!is_read && !hashing.full()) {
+      auto read = reader.next(call);
+      is_read = !read.batch;
+      if (is_read) continue;
+      hashing.submit([&key, read = std::move(read)]() mutable {
+        return HashedRows{.keys = key.hashes(*read.batch), .positions = std::move(read.positions)};
+      });
+      continue;
+    }
+    const HashedRows rows = hashing.take(call);
+    const std::vector<KeyHash>& keys = rows.keys;
     index_.for_each(keys, [&](std::size_t at) {
       if (!keys[at]) return;
       ++files_[number].rows;
@@ -116,7 +150,6 @@ void LiveRows::read_file(lake::Table& table, const lake::FileTask& task, const K
         repeats_[keys[at]].push_back(*other);
       }
     });
-    call.check();
   }
 }
 

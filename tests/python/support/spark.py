@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -17,6 +18,18 @@ _QUICK_START = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 _EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
 
+def _beyond_sparks_own(artifacts):
+    """Their jars, but for those that would hide Spark's with another version."""
+    import pyspark
+
+    def name(jar):
+        return re.sub(r"-\d.*", "", jar.name)
+
+    own = {name(jar) for jar in Path(pyspark.__file__).with_name("jars").iterdir()}
+    fetched = Path(class_path(*artifacts)).parent.iterdir()
+    return [str(jar) for jar in fetched if name(jar) not in own]
+
+
 @contextlib.contextmanager
 def spark_session(folder, *, cores=1, artifacts=(), quick_start=True, settings=None):
     """Run Spark for the block, with its scratch files in `folder`, and then end its JVM.
@@ -29,7 +42,10 @@ def spark_session(folder, *, cores=1, artifacts=(), quick_start=True, settings=N
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable
     )
-    jars = [class_path(_RUNTIME, SQLITE_DRIVER), *([class_path(*artifacts)] if artifacts else [])]
+    jars = [
+        class_path(_RUNTIME, SQLITE_DRIVER),
+        *(_beyond_sparks_own(artifacts) if artifacts else []),
+    ]
     options = f"{_JAVA_OPTIONS} -Djava.io.tmpdir={folder} {_QUICK_START if quick_start else ''}"
     usual = {
         "spark.master": f"local[{cores}]",
