@@ -72,6 +72,97 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          name text primary key,
          value text not null
        ) strict;)",
+    R"(create table users (
+         id integer primary key autoincrement,
+         name text not null unique collate nocase,
+         password_hash text not null,
+         admin integer not null,
+         created_ms integer not null
+       ) strict;
+       create table user_groups (
+         id integer primary key autoincrement,
+         name text not null unique collate nocase
+       ) strict;
+       create table members (
+         user integer not null,
+         user_group integer not null,
+         primary key (user, user_group)
+       ) strict;
+       create table grants (
+         user_group integer not null,
+         kind text not null,
+         name text not null,
+         primary key (user_group, kind, name)
+       ) strict;
+       create table credentials (
+         id integer primary key autoincrement,
+         digest text not null unique,
+         kind text not null,
+         user integer not null,
+         name text not null,
+         created_ms integer not null,
+         expires_ms integer
+       ) strict;
+       create table audit (
+         id integer primary key autoincrement,
+         at_ms integer not null,
+         actor text not null,
+         address text not null,
+         action text not null,
+         target text not null,
+         detail text not null
+       ) strict;
+       create table server_settings (
+         name text primary key,
+         value text not null
+       ) strict;
+       create table enabled_topics (
+         profile text not null,
+         topic text not null,
+         document text not null,
+         pinned integer not null,
+         updated_ms integer not null,
+         primary key (profile, topic)
+       ) strict;
+       create table queries (
+         id integer primary key autoincrement,
+         kind text not null,
+         name text not null,
+         owner integer not null,
+         archived integer not null,
+         document text not null,
+         created_ms integer not null,
+         updated_ms integer not null
+       ) strict;
+       create table dashboards (
+         id integer primary key autoincrement,
+         kind text not null,
+         name text not null,
+         owner integer not null,
+         archived integer not null,
+         document text not null,
+         created_ms integer not null,
+         updated_ms integer not null
+       ) strict;
+       create table favorites (
+         user integer not null,
+         kind text not null,
+         item integer not null,
+         primary key (user, kind, item)
+       ) strict;
+       create trigger forget_profile after delete on profiles begin
+         delete from grants where kind = 'profile' and name = old.name;
+         delete from enabled_topics where profile = old.name;
+       end;
+       create trigger forget_user after delete on users begin
+         delete from members where user = old.id;
+         delete from credentials where user = old.id;
+         delete from favorites where user = old.id;
+       end;
+       create trigger forget_group after delete on user_groups begin
+         delete from members where user_group = old.id;
+         delete from grants where user_group = old.id;
+       end;)",
 });
 
 }  // namespace
