@@ -84,12 +84,12 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          name text not null unique collate nocase
        ) strict;
        create table members (
-         user integer not null,
-         user_group integer not null,
+         user integer not null references users on delete cascade,
+         user_group integer not null references user_groups on delete cascade,
          primary key (user, user_group)
        ) strict;
        create table grants (
-         user_group integer not null,
+         user_group integer not null references user_groups on delete cascade,
          kind text not null,
          name text not null,
          primary key (user_group, kind, name)
@@ -98,7 +98,7 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          id integer primary key autoincrement,
          digest text not null unique,
          kind text not null,
-         user integer not null,
+         user integer not null references users on delete cascade,
          name text not null,
          created_ms integer not null,
          expires_ms integer
@@ -119,50 +119,62 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
        create table enabled_topics (
          profile text not null,
          topic text not null,
-         document text not null,
-         pinned integer not null,
-         updated_ms integer not null,
+         settings text not null,
+         pinned integer not null default 0,
          primary key (profile, topic)
        ) strict;
        create table queries (
          id integer primary key autoincrement,
          kind text not null,
          name text not null,
-         owner integer not null,
+         description text not null,
+         profile text not null,
+         sql text not null,
+         tables text not null,
+         owner integer references users on delete set null,
          archived integer not null,
-         document text not null,
-         created_ms integer not null,
-         updated_ms integer not null
+         version integer not null,
+         created integer not null,
+         updated integer not null
+       ) strict;
+       create table visualizations (
+         id integer primary key autoincrement,
+         query integer not null references queries on delete cascade,
+         type text not null,
+         name text not null,
+         options text not null
        ) strict;
        create table dashboards (
          id integer primary key autoincrement,
          kind text not null,
          name text not null,
-         owner integer not null,
+         description text not null,
+         owner integer references users on delete set null,
          archived integer not null,
-         document text not null,
-         created_ms integer not null,
-         updated_ms integer not null
+         version integer not null,
+         created integer not null,
+         updated integer not null
        ) strict;
-       create table favorites (
-         user integer not null,
-         kind text not null,
-         item integer not null,
-         primary key (user, kind, item)
+       create table panels (
+         id integer primary key autoincrement,
+         dashboard integer not null references dashboards on delete cascade,
+         visualization integer not null references visualizations on delete cascade,
+         title text not null,
+         x integer not null,
+         y integer not null,
+         width integer not null,
+         height integer not null
        ) strict;
-       create trigger forget_profile after delete on profiles begin
-         delete from grants where kind = 'profile' and name = old.name;
-         delete from enabled_topics where profile = old.name;
-       end;
-       create trigger forget_user after delete on users begin
-         delete from members where user = old.id;
-         delete from credentials where user = old.id;
-         delete from favorites where user = old.id;
-       end;
-       create trigger forget_group after delete on user_groups begin
-         delete from members where user_group = old.id;
-         delete from grants where user_group = old.id;
-       end;)",
+       create table favorite_queries (
+         user integer not null references users on delete cascade,
+         item integer not null references queries on delete cascade,
+         primary key (user, item)
+       ) strict;
+       create table favorite_dashboards (
+         user integer not null references users on delete cascade,
+         item integer not null references dashboards on delete cascade,
+         primary key (user, item)
+       ) strict;)",
 });
 
 }  // namespace
@@ -178,6 +190,7 @@ Store::Store(std::filesystem::path home, Access access,
     return;
   }
   database_.emplace(home_ / file_name);
+  database_->run("pragma foreign_keys = on");
   transaction_.emplace(*database_, access);
   if (checked_format(migrations.size()) == migrations.size()) return;
 
