@@ -35,6 +35,7 @@ Command root_command() {
               profile_command,
               catalog_command,
               secret_command,
+              user_command,
               demo_command,
           },
   };

@@ -28,6 +28,7 @@ Command status_command();
 Command profile_command();
 Command catalog_command();
 Command secret_command();
+Command user_command();
 Command demo_command();
 
 }  // namespace streammill::cli

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,29 @@
 #include "cli/text_width.h"
 
 namespace streammill::cli {
+namespace {
+
+/// Hides what is typed for as long as it lives.
+class HiddenTyping {
+ public:
+  HiddenTyping() {
+    tcgetattr(STDIN_FILENO, &usual_);
+    termios hidden = usual_;
+    hidden.c_lflag = (hidden.c_lflag & ~tcflag_t{ECHO}) | tcflag_t{ECHONL};
+    tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
+  }
+  HiddenTyping(const HiddenTyping&) = delete;
+  HiddenTyping& operator=(const HiddenTyping&) = delete;
+  HiddenTyping(HiddenTyping&&) = delete;
+  HiddenTyping& operator=(HiddenTyping&&) = delete;
+  // Flushing keeps the rest of a pasted key from reaching the shell.
+  ~HiddenTyping() { tcsetattr(STDIN_FILENO, TCSAFLUSH, &usual_); }
+
+ private:
+  termios usual_{};
+};
+
+}  // namespace
 
 void throw_from_errno(std::string_view failure) {
   const std::string cause = lower_case(std::generic_category().message(errno));
@@ -79,6 +103,11 @@ std::string ask(std::string_view prompt, Call& call) {
   const ssize_t size = ::read(STDIN_FILENO, line.data(), line.size());
   line.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
   return line;
+}
+
+std::string ask_unseen(std::string_view prompt, Call& call) {
+  const HiddenTyping hidden;
+  return ask(prompt, call);
 }
 
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1; }

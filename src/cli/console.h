@@ -35,6 +35,8 @@ constexpr std::size_t max_answer_bytes = 4096;
 
 /// Shows `prompt` on standard error, and gives the line that is then typed at the terminal.
 std::string ask(std::string_view prompt, Call& call);
+/// The same, without showing what is typed.
+std::string ask_unseen(std::string_view prompt, Call& call);
 
 [[nodiscard]] bool is_terminal(int descriptor);
 

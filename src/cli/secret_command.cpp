@@ -1,4 +1,3 @@
-#include <termios.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -15,29 +14,8 @@
 namespace streammill::cli {
 namespace {
 
-/// Hides what is typed for as long as it lives.
-class HiddenTyping {
- public:
-  HiddenTyping() {
-    tcgetattr(STDIN_FILENO, &usual_);
-    termios hidden = usual_;
-    hidden.c_lflag = (hidden.c_lflag & ~tcflag_t{ECHO}) | tcflag_t{ECHONL};
-    tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
-  }
-  HiddenTyping(const HiddenTyping&) = delete;
-  HiddenTyping& operator=(const HiddenTyping&) = delete;
-  HiddenTyping(HiddenTyping&&) = delete;
-  HiddenTyping& operator=(HiddenTyping&&) = delete;
-  // Flushing keeps the rest of a pasted key from reaching the shell.
-  ~HiddenTyping() { tcsetattr(STDIN_FILENO, TCSAFLUSH, &usual_); }
-
- private:
-  termios usual_{};
-};
-
 std::string ask_for(const std::string& name, Call call) {
-  const HiddenTyping hidden;
-  std::string line = ask(fmt("Value of {} (not shown): ", name), call);
+  std::string line = ask_unseen(fmt("Value of {} (not shown): ", name), call);
   if (line.size() == max_answer_bytes ||
       (line.starts_with("-----BEGIN") && line.find("-----END") == std::string::npos)) {
     throw Error(ErrorCode::invalid_argument,

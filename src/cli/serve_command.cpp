@@ -3,34 +3,60 @@
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/supervision.h"
-#include "jobs/server.h"
 #include "jobs/supervisor.h"
+#include "server/serve.h"
 
 namespace streammill::cli {
 namespace {
 
 int run_serve(const Invocation& invocation) {
+  server::Exposure::Options options;
+  options.host = invocation.value("--host").value_or(options.host);
+  options.port = invocation.integer("--port").value_or(options.port);
+  options.certificate = invocation.value("--tls-cert").value_or("");
+  options.key = invocation.value("--tls-key").value_or("");
+  options.url = invocation.value("--url").value_or("");
+  options.proxies = invocation.items("--proxy");
+  const server::Exposure exposure(options);
+
   extend_interrupt_grace(2 * jobs::Supervisor::grace);
-  if (invocation.integer("--port")) warn("--port has no effect: this server listens on no port.");
   jobs::Host host = local_host();
   host.say = [](const std::string& sentence) {
     note(fmt("{} {}", format_time(wall_clock_now()), sentence));
   };
-  jobs::serve(host, invocation.stop());
+  server::serve(host, exposure, invocation.stop(), print);
   return exit_code::success;
 }
 
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Keep the enabled pipelines running, and run jobs when they are due",
-          .details =
-              "Runs in the foreground, one for each home folder. Ctrl-C or SIGTERM lets pipelines "
-              "commit, and stops everything; a second one does not wait.",
-          .examples = {"streammill serve"},
-          .options = {{.name = "--port", .value = "N", .help = "Has no effect: nothing listens"}},
-          .run = run_serve};
+  return {
+      .name = "serve",
+      .summary = "Serve the HTTP API, keep pipelines running, and run jobs when they are due",
+      .details =
+          "Runs in the foreground, one for each home folder. It prints its address, and a set-up "
+          "link until there is an administrator. Ctrl-C or SIGTERM lets pipelines commit, and "
+          "stops everything; a second one does not wait.",
+      .examples = {"streammill serve",
+                   "streammill serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem --url "
+                   "https://mill.example.com:8470",
+                   "streammill serve --proxy 127.0.0.1 --url https://mill.example.com"},
+      .options =
+          {{.name = "--port",
+            .value = "N",
+            .help = fmt("0 takes any that is free (default: {})", server::Exposure::default_port)},
+           {.name = "--host",
+            .value = "IP",
+            .help = "Where to listen (default: 127.0.0.1). Beyond loopback, needs TLS or --proxy"},
+           {.name = "--tls-cert", .value = "FILE", .help = "The certificate and its issuers, as PEM"},
+           {.name = "--tls-key", .value = "FILE", .help = "Its key, as PEM"},
+           {.name = "--proxy",
+            .value = "IP",
+            .help = "The address or network of the proxy that ends TLS",
+            .repeatable = true},
+           {.name = "--url", .value = "URL", .help = "The https:// address that people use"}},
+      .run = run_serve};
 }
 
 }  // namespace streammill::cli

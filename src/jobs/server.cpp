@@ -19,22 +19,6 @@ constexpr Duration tick{200};
 
 std::filesystem::path server_folder(const std::filesystem::path& home) { return home / "server"; }
 
-Descriptor claim(const std::filesystem::path& home) {
-  create_home_folder(home);
-  std::optional<Descriptor> lock = try_lock(server_folder(home));
-  if (!lock) {
-    throw Error(ErrorCode::invalid_config,
-                fmt("a server is already running for {}, as process {}. Stop that one, or set "
-                    "STREAMMILL_HOME to another folder.",
-                    in_quotes(home.native()), find_server(home).value_or(ServerSign{}).process));
-  }
-  const std::string process = fmt("{:<10}\n", getpid());
-  if (write(lock->number(), process.data(), process.size()) < 0) {
-    fail_to("write", lock_file(server_folder(home)));
-  }
-  return std::move(*lock);
-}
-
 /// Runs steps that may fail, as on a full disk, and tells of each fault once while it lasts.
 class Faults {
  public:
@@ -63,14 +47,29 @@ class Faults {
 
 }  // namespace
 
-void serve(const Host& host, const std::stop_token& stop) {
-  const Descriptor lock = claim(host.home);
+Descriptor claim_home(const std::filesystem::path& home) {
+  create_home_folder(home);
+  std::optional<Descriptor> lock = try_lock(server_folder(home));
+  if (!lock) {
+    throw Error(ErrorCode::invalid_config,
+                fmt("a server is already running for {}, as process {}. Stop that one, or set "
+                    "STREAMMILL_HOME to another folder.",
+                    in_quotes(home.native()), find_server(home).value_or(ServerSign{}).process));
+  }
+  const std::string process = fmt("{:<10}\n", getpid());
+  if (write(lock->number(), process.data(), process.size()) < 0) {
+    fail_to("write", lock_file(server_folder(home)));
+  }
+  return std::move(*lock);
+}
+
+void supervise(const Host& host, const Descriptor& lock, const std::stop_token& stop) {
   const std::filesystem::path sign = lock_file(server_folder(host.home));
   // A store that cannot be used at all is an error now, not a fault to outlast.
   const std::string summary =
       fmt("{} and {}", counted(std::ssize(list_functions(host.home)), "function"),
           counted(std::ssize(list_jobs(host.home)), "job"));
-  host.say(fmt("serving {}, which has {}. No port is open.", host.home.native(), summary));
+  host.say(fmt("serving {}, which has {}.", host.home.native(), summary));
 
   Supervisor supervisor(host);
   Scheduler scheduler(host);

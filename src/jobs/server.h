@@ -4,13 +4,17 @@
 #include <optional>
 #include <stop_token>
 
+#include "base/descriptor.h"
 #include "jobs/host.h"
 
 namespace streammill::jobs {
 
-/// Supervises and schedules for a home folder until `stop`, then stops all that it started.
-/// Throws invalid_config if that folder already has a server.
-void serve(const Host& host, const std::stop_token& stop);
+/// Makes this process the folder's server while the lock is held. Throws invalid_config if the
+/// folder already has one.
+Descriptor claim_home(const std::filesystem::path& home);
+
+/// Supervises and schedules for a claimed folder until `stop`, then stops all that it started.
+void supervise(const Host& host, const Descriptor& lock, const std::stop_token& stop);
 
 struct ServerSign {
   /// 0 for a moment while it starts.

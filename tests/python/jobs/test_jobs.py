@@ -197,11 +197,10 @@ def test_a_home_folder_has_one_server_which_a_second_signal_does_not_wait_for(
     script, serve, tmp_path
 ):
     add(script("job.sh", "trap '' TERM\n" + FAMILY), "--every", "1s")
-    server = serve("--port", "8080", stderr=subprocess.PIPE)
+    server = serve()
     family = written_numbers(tmp_path / "pids", 3)
 
-    assert f"as process {server.pid}" in streammill("serve", expect=1).err
-    assert b"listens on no port" in server.stderr.readline()
+    assert f"as process {server.pid}" in streammill("serve", "--port", 0, expect=1).err
     wait_until(lambda: server.terminate() or server.poll() is not None, "it has ended")
     assert server.returncode == 143
     wait_until(lambda: not any(map(is_alive, family)), "they have all ended")

@@ -80,7 +80,7 @@ def serve():
 
         def start_one(*words, **options):
             options = {"stdout": None, "stderr": None, "cwd": "/"} | options
-            server = servers.enter_context(start("serve", *words, **options))
+            server = servers.enter_context(start("serve", "--port", 0, *words, **options))
             servers.callback(server.terminate)
             await_status(None, pid=server.pid)
             return server

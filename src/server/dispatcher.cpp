@@ -1,0 +1,183 @@
+#include "server/dispatcher.h"
+
+#include <chrono>
+#include <typeinfo>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "server/audit.h"
+#include "server/body.h"
+#include "server/openapi.h"
+#include "server/secrecy.h"
+
+namespace streammill::server {
+namespace {
+
+struct Shown {
+  Credential::Kind kind = Credential::Kind::token;
+  std::string secret;
+};
+
+/// Beside a token, a cookie counts for nothing. Another scheme of Authorization than Bearer is left
+/// alone, as it is meant for a proxy.
+std::optional<Shown> shown_credential(const HttpRequest& http) {
+  constexpr std::string_view scheme = "bearer ";
+  const std::string_view authorization = http.header("authorization");
+  if (lower_case(authorization).starts_with(scheme)) {
+    return Shown{Credential::Kind::token, std::string(trim(authorization.substr(scheme.size())))};
+  }
+  const std::string start = fmt("{}=", session_cookie);
+  for (const std::string& cookie : split(http.header("cookie"), ';')) {
+    if (trim(cookie).starts_with(start)) {
+      return Shown{Credential::Kind::session, std::string(trim(cookie).substr(start.size()))};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string cookie_for(const std::string& session, bool secure) {
+  return fmt("{}={}; Max-Age={}; Path=/; HttpOnly; SameSite=Strict{}", session_cookie, session,
+             session.empty() ? 0 : session_lifetime / std::chrono::seconds(1),
+             secure ? "; Secure" : "");
+}
+
+HttpResponse response_for(const Refusal& refusal) {
+  HttpResponse response{.status = refusal.status(),
+                        .media_type = "application/json",
+                        .body = Reply(refusal.body()).body};
+  const Json details = refusal.body().at("error").value("details", Json::object());
+  if (details.contains("retry_after")) {
+    response.headers.emplace_back("Retry-After", details.at("retry_after").dump());
+  }
+  if (details.contains("allow")) response.headers.emplace_back("Allow", details.at("allow"));
+  if (refusal.status() == Status::unauthorized) {
+    response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  }
+  return response;
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Api& api, Exposure exposure, Options options)
+    : api_(&api),
+      exposure_(std::move(exposure)),
+      options_(std::move(options)),
+      table_(api.routes),
+      bearers_(api.home),
+      turns_(options_.turns) {
+  api.metrics.emplace_back([this](Metrics& metrics) { report(metrics); });
+}
+
+HttpResponse Dispatcher::answer(const HttpRequest& http) {
+  const auto began = std::chrono::steady_clock::now();
+  Request request{.call = Call({.stop = options_.stop}),
+                  .home = api_->home,
+                  .now = api_->clock->now(),
+                  .address = exposure_.client_address(http)};
+  std::string route = "none";
+  HttpResponse response;
+  try {
+    exposure_.check_destination(http);
+    const RouteTable::Match match = table_.find(http.method, http.target);
+    route = match.route->id;
+    admit(http, match, request);
+    response = run(*match.route, request);
+  } catch (const std::exception& failure) {
+    response = response_for(explain(failure, route, request.caller));
+  }
+  const std::scoped_lock lock(mutex_);
+  Tally& tally = tallies_[{route, response.status}];
+  ++tally.count;
+  tally.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  return response;
+}
+
+void Dispatcher::admit(const HttpRequest& http, const RouteTable::Match& match, Request& request) {
+  const Route& route = *match.route;
+  const auto shown = route.need == Need::nothing ? std::nullopt : shown_credential(http);
+  if (route.method != Method::get) {
+    exposure_.check_origin(http, shown && shown->kind == Credential::Kind::session);
+  }
+  if (shown) {
+    const std::string digest = digest_of(shown->secret);
+    std::optional<Bearer> bearer = bearers_.get(digest, [&] {
+      Store store(api_->home, Store::Access::reading);
+      return find_bearer(store, digest);
+    });
+    if (bearer && bearer->credential.kind == shown->kind &&
+        request.now < bearer->credential.expires.value_or(TimePoint::max())) {
+      request.caller = std::move(bearer->caller);
+      request.credential = bearer->credential.id;
+    }
+  }
+
+  request.caller.require(route.need);
+  for (const auto& [name, value] : match.path) {
+    if (name == "profile") request.caller.require_profile(value);
+    if (name == "namespace") request.caller.require_namespace(value);
+    request.audit.target += request.audit.target.empty() ? value : "/" + value;
+  }
+  if (route.method != Method::get && !route.only_reads) request.audit.action = route.id;
+  request.parameters = match.parameters();
+  request.body = read_body(http, route);
+}
+
+HttpResponse Dispatcher::run(const Route& route, Request& request) {
+  std::optional<Turns::Turn> turn;
+  if (route.slow) turn.emplace(turns_, request.caller.id());
+  Reply reply = route.handle(request);
+  if (!request.audit.action.empty()) audit(request);
+  HttpResponse response{.status = reply.body.empty() ? Status::no_content : Status::ok,
+                        .media_type = route.media_type,
+                        .body = std::move(reply.body)};
+  if (reply.session) {
+    response.headers.emplace_back("Set-Cookie", cookie_for(*reply.session, exposure_.is_secure()));
+  }
+  return response;
+}
+
+void Dispatcher::audit(const Request& request) const {
+  const AuditEntry entry{.time = request.now,
+                         .actor = request.caller.name(),
+                         .address = request.address,
+                         .action = request.audit.action,
+                         .target = request.audit.target,
+                         .detail = request.audit.detail};
+  try {
+    Store store(api_->home, Store::Access::writing);
+    record(store, entry);
+    store.commit();
+  } catch (const Error& error) {
+    // The change has been made, so the caller must not be told that it failed.
+    options_.say(fmt("error: the audit log lacks {} of {} by {}: {}", entry.action,
+                     in_quotes(entry.target), in_quotes(entry.actor), error.what()));
+  }
+}
+
+Refusal Dispatcher::explain(const std::exception& failure, const std::string& route,
+                            const Caller& caller) const {
+  Refusal refusal = Refusal::from(failure);
+  if (refusal.status() != Status::internal) return refusal;
+  // A library's own message may quote a row.
+  options_.say(fmt("error: {} failed: {}", route,
+                   dynamic_cast<const Error*>(&failure) ? failure.what() : typeid(failure).name()));
+  if (caller.has(Need::admin)) return refusal;
+  return {Status::internal, "internal",
+          "the server failed. Try again, or ask an administrator to look at its log."};
+}
+
+void Dispatcher::report(Metrics& metrics) {
+  metrics.gauge("queries_under_way", "Requests that are running SQL or waiting for a broker.",
+                static_cast<double>(turns_.taken()));
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, tally] : tallies_) {
+    const Metrics::Labels labels{{"route", key.first},
+                                 {"status", std::to_string(static_cast<int>(key.second))}};
+    metrics.counter("http_requests_total", "Requests answered.", static_cast<double>(tally.count),
+                    labels);
+    metrics.counter("http_request_seconds_total", "Time spent answering requests.", tally.seconds,
+                    labels);
+  }
+}
+
+}  // namespace streammill::server
