@@ -1,4 +1,4 @@
-"""A home folder from before there were collections, functions and jobs."""
+"""Home folders as earlier versions left them."""
 
 import contextlib
 import sqlite3
@@ -7,8 +7,9 @@ import pytest
 
 from support.serving import listed
 from support.shell import streammill
+from support.site import PASSWORD, ok
 
-# As that version left it. It must not follow changes to the store.
+# These must not follow changes to the store. The first is from before collections and jobs.
 FORMAT_2 = """
 pragma application_id = 1397573964;
 pragma user_version = 2;
@@ -28,6 +29,30 @@ insert into profiles values
 insert into secrets values ('PW', 'sealed', 0, 1);
 insert into group_positions values ('orders', 'bronze', 0, '01');
 """
+# What the last version without accounts had beside that.
+FORMAT_4 = """
+pragma user_version = 4;
+create table collections (
+  name text primary key, profile text not null, label text not null, owns_profile integer not null
+) strict;
+create table functions (
+  id integer primary key autoincrement, collection text not null, name text not null,
+  definition text not null, enabled integer not null, revision integer not null,
+  record text not null, unique (collection, name)
+) strict;
+create table jobs (
+  id integer primary key autoincrement, name text not null unique, definition text not null,
+  enabled integer not null, served_ms integer not null
+) strict;
+create table job_runs (
+  job integer not null, number integer not null, scheduled integer not null,
+  started_ms integer not null, ended_ms integer, outcome text not null, exit_code integer,
+  error text not null, primary key (job, number)
+) strict;
+create table catalog_settings (name text primary key, value text not null) strict;
+insert into collections values ('events', 'prod', 'sources', 0);
+insert into job_runs values (7, 1, 1, 1, 2, 'succeeded', 0, '');
+"""
 
 
 @pytest.mark.parametrize(
@@ -46,3 +71,22 @@ def test_it_keeps_what_it_had_and_takes_collections_and_jobs(home, script, first
         assert [row["address"] for row in listed("collection", "list")] == ["127.0.0.1:1"]
         assert list(database.execute("select name, sealed from secrets")) == [("PW", "sealed")]
         assert list(database.execute("select position from group_positions")) == [("01",)]
+
+
+@pytest.mark.parametrize("first", ["serve", "user list", "collection list"])
+def test_one_from_before_accounts_keeps_every_row_and_is_served(home, start_server, first):
+    home.mkdir()
+    with contextlib.closing(sqlite3.connect(home / "streammill.db")) as database:
+        database.executescript(FORMAT_2 + FORMAT_4)
+        before = {line for line in database.iterdump() if line.startswith("INSERT")}
+
+        if first != "serve":
+            streammill(*first.split())
+        server = start_server()
+        browser = server.client(headers={"Origin": server.url})
+        ok(browser.post(server.setup_link, json={"name": "first", "password": PASSWORD}))
+
+        assert ok(browser.put("/api/groups/g", json={"profiles": ["prod"]}))["profiles"] == ["prod"]
+        assert [row["address"] for row in listed("collection", "list")] == ["127.0.0.1:1"]
+        assert len(before) == 5
+        assert before <= set(database.iterdump())
