@@ -100,6 +100,7 @@ add_executable(engine_tests ${test_sources})
 target_include_directories(engine_tests PRIVATE tests/cpp)
 precompile(engine_tests OPTIONS -O0 HEADERS ${common_headers} gmock/gmock.h gtest/gtest.h)
 target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)
+add_dependencies(engine_tests command) # It is the sandbox's child process.
 
 # scripts/fuzz builds these with clang. They are here for the linter's compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)

@@ -12,6 +12,7 @@
 #include "cli/interrupt.h"
 #include "cli/parse.h"
 #include "jobs/keeper.h"
+#include "sql/sandbox/child.h"
 
 namespace streammill::cli {
 namespace {
@@ -85,6 +86,7 @@ int fail(std::string_view message, int code) {
 
 int run(std::span<const std::string> words) {
   if (!words.empty() && words.front() == jobs::keeper_word) return jobs::keep(words);
+  if (!words.empty() && words.front() == sql::child_word) return sql::serve_queries(words);
   const std::stop_token stop = watch_for_interrupts();
   try {
     return dispatch(words, stop);

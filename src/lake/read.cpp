@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <list>
-#include <set>
 #include <utility>
 
 #include "base/arrow_status.h"
@@ -140,22 +139,6 @@ void take_rows(Table& table, const FileTask& task, std::span<const std::int64_t>
   }
 }
 
-/// The key under which DuckDB keeps a name. Throws if it has that name for itself.
-std::string place_in_sql(const sql::TableUse& use) {
-  static const std::set<std::string> reserved{
-      "main", "memory", "system", "temp", "information_schema", "pg_catalog"};
-  const std::vector<std::string>& parts = use.parts;
-  if (parts.size() > 1 && reserved.contains(lower_case(parts.front()))) {
-    throw sql::QueryError(
-        fmt("SQL keeps {} for itself. For a table of that namespace, put the "
-            "whole name in double quotes: {}.",
-            in_quotes(parts.front()), printable(sql::identifier(join(parts, ".")))),
-        false);
-  }
-  const bool in_main = parts.size() == 3 && lower_case(parts[1]) == "main";
-  return lower_case(in_main ? parts[0] + "\n" + parts[2] : join(parts, "\n"));
-}
-
 }  // namespace
 
 std::shared_ptr<arrow::Schema> without_ids(const arrow::Schema& columns) {
@@ -210,24 +193,17 @@ std::shared_ptr<arrow::Table> query_tables(const Lake& lake, const std::string& 
   sql::Database database(budget_of(max_memory_bytes));
   sql::TableQuery query = sql::parse_table_query(database, statement, call);
   std::vector<sql::Condition*> conditions;
-  std::map<std::string, std::string> spellings;
+  sql::Spellings spellings;
   for (sql::TableUse& use : query.tables) {
-    const std::string place = place_in_sql(use);
-    const std::string spelling = join(use.parts, ".");
-    const TableName name = TableName::parse(spelling);
+    sql::check_not_reserved(use.parts);
+    const TableName name = TableName::parse(join(use.parts, "."));
     if (!tables.contains(name)) {
       auto table = use.defined_in_query ? Table::find(lake, name, call)
                                         : std::optional(Table::open(lake, name, call));
       if (!table) continue;
       tables.emplace(name, std::move(*table));
     }
-    if (const auto [twin, is_new] = spellings.emplace(place, spelling); !is_new) {
-      throw sql::QueryError(
-          fmt("the SQL names both {} and {}, which it cannot tell apart. Put one of them whole in "
-              "double quotes.",
-              in_quotes(twin->second), in_quotes(spelling)),
-          false);
-    }
+    if (!spellings.add(use.parts, join(use.parts, "."))) continue;
     Table& table = tables.at(name);
     database.add_table(
         use.parts, inputs.emplace_back(table, find_version(table, {}), false, call).input(), call);

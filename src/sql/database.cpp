@@ -6,11 +6,13 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/text.h"
 #include "sql/duckdb_api.h"
+#include "sql/parse.h"
 #include "sql/result.h"
 #include "sql/table_function.h"
 
@@ -55,7 +57,7 @@ std::string printable_lines(std::string_view text) {
 struct Database::State {
   Budget budget;
   std::exception_ptr input_failure;
-  SpillFolder spill;
+  std::optional<SpillFolder> spill;
   Owned<duckdb_database, &Api::close> database;
   Connection converter;
   Connection connection;
@@ -66,19 +68,26 @@ struct Database::State {
   [[noreturn]] void fail(const char* reported) {
     prepared_text.clear();
     if (input_failure) std::rethrow_exception(std::exchange(input_failure, nullptr));
-    const std::string_view message = reported != nullptr ? reported : "DuckDB gave no reason";
+    std::string message = reported != nullptr ? reported : "DuckDB gave no reason";
+    std::optional<std::size_t> byte;
+    if (const auto facts = nlohmann::json::parse(message, nullptr, false); facts.is_object()) {
+      message =
+          fmt("{} Error: {}", text_of(facts, "exception_type"), text_of(facts, "exception_message"));
+      if (const std::string at = text_of(facts, "position"); !at.empty()) byte = std::stoul(at);
+    }
     if (message.starts_with("Out of Memory Error")) throw budget->refusal();
-    throw QueryError(printable_lines(message), message.starts_with("Binder Error") ||
-                                                   message.starts_with("Conversion Error"));
+    throw QueryError(printable_lines(message),
+                     message.starts_with("Binder Error") || message.starts_with("Conversion Error"),
+                     byte);
   }
 
   void open() {
-    const std::size_t memory = std::max(budget->limit() / 4, 32 * mebibyte);
+    const std::size_t memory = std::max(budget->limit() / (spill ? 4 : 1), 32 * mebibyte);
     const std::map<std::string, std::string> settings{
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"memory_limit", fmt("{}B", memory)},
-        {"temp_directory", spill.path()},
+        {"temp_directory", spill ? spill->path() : ""},
         {"threads", "1"},
     };
     Owned<duckdb_config, &Api::destroy_config> config;
@@ -108,14 +117,18 @@ struct Database::State {
 
 std::string identifier(std::string_view name) { return '"' + join(split(name, '"'), "\"\"") + '"'; }
 
-Database::Database(Budget budget) : state_(std::make_unique<State>()) {
+Database::Database(Budget budget, Mode mode) : state_(std::make_unique<State>()) {
   state_->budget = std::move(budget);
+  if (mode == Mode::spilling) state_->spill.emplace();
   state_->open();
   Call call;
   // Until this much is ready, a query runs in steps, between which it can be interrupted.
   run("SET streaming_buffer_size = '16MB'", call);
   run("SET TimeZone = 'UTC'", call);
   run("SET enable_external_access = false", call);
+  if (mode == Mode::spilling) return;
+  run("SET errors_as_json = true", call);
+  run("SET lock_configuration = true", call);
 }
 
 Database::~Database() = default;
@@ -145,7 +158,8 @@ void Database::add_table(std::span<const std::string> parts, Input input, Call& 
 }
 
 std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& call,
-                                            const std::vector<std::string>& parameters) {
+                                            const std::vector<std::string>& parameters,
+                                            std::int64_t enough_rows) {
   State& state = *state_;
   state.prepare(statement);
   for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -177,7 +191,8 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
   }
   ResultBuilder builder(result.address(), state.budget);
   for (DataChunk chunk; (chunk = DataChunk(duck().fetch_chunk(result.get()))).get() != nullptr;) {
-    builder.add(chunk.get());
+    enough_rows -= builder.add(chunk.get());
+    if (enough_rows <= 0) break;
     check_call();
   }
   // A failure partway looks like the end until it is asked for.

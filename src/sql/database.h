@@ -2,7 +2,9 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,14 +20,20 @@ namespace streammill::sql {
 /// DuckDB refused a query or failed on a value.
 class QueryError : public Error {
  public:
-  QueryError(const std::string& message, bool depends_on_types)
-      : Error(ErrorCode::invalid_query, message), depends_on_types_(depends_on_types) {}
+  QueryError(const std::string& message, bool depends_on_types,
+             std::optional<std::size_t> byte = {})
+      : Error(ErrorCode::invalid_query, message),
+        depends_on_types_(depends_on_types),
+        byte_(byte) {}
 
   /// The same query might work on inputs with other columns or types.
   [[nodiscard]] bool depends_on_types() const { return depends_on_types_; }
+  /// Where in the statement, counting from 0, unless the message points at it.
+  [[nodiscard]] std::optional<std::size_t> byte() const { return byte_; }
 
  private:
   bool depends_on_types_;
+  std::optional<std::size_t> byte_;
 };
 
 /// `name` as an SQL identifier, whatever it holds.
@@ -35,8 +43,14 @@ std::string identifier(std::string_view name);
 /// It runs on the caller's thread alone, so inputs need no locks. Not thread-safe.
 class Database {
  public:
-  /// A quarter of the budget is DuckDB's. Sorts and joins beyond that go to a temporary folder.
-  explicit Database(Budget budget);
+  enum class Mode : std::uint8_t {
+    /// A quarter of the budget is DuckDB's. Sorts and joins beyond that go to a temporary folder.
+    spilling,
+    /// All of it is DuckDB's, nothing goes to disk, settings are locked, and errors have a byte().
+    confined,
+  };
+
+  explicit Database(Budget budget, Mode mode = Mode::spilling);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   Database(Database&&) = delete;
@@ -49,9 +63,10 @@ class Database {
   void add_table(std::span<const std::string> parts, Input input, Call& call);
 
   /// Runs one statement, with `parameters` for its `?`s. Asking for the same statement again
-  /// reuses its plan. What an input throws comes out as it is.
+  /// reuses its plan. What an input throws comes out as it is. It stops once it has `enough_rows`.
   std::shared_ptr<arrow::Table> run(const std::string& statement, Call& call,
-                                    const std::vector<std::string>& parameters = {});
+                                    const std::vector<std::string>& parameters = {},
+                                    std::int64_t enough_rows = INT64_MAX);
 
  private:
   /// What a view selects.

@@ -64,12 +64,13 @@ ResultBuilder::ResultBuilder(duckdb_result* result, Budget budget)
   schema_ = unwrap(arrow::ImportSchema(&schema));
 }
 
-void ResultBuilder::add(duckdb_data_chunk chunk) {
+std::int64_t ResultBuilder::add(duckdb_data_chunk chunk) {
   ArrowArray array{};
   check_conversion(duck().data_chunk_to_arrow(options_.get(), chunk, &array));
   const auto& batch = batches_.emplace_back(unwrap(arrow::ImportRecordBatch(&array, schema_)));
   bytes_ += static_cast<std::size_t>(arrow::util::TotalBufferSize(*batch));
   budget_->require(bytes_);
+  return batch->num_rows();
 }
 
 std::shared_ptr<arrow::Table> ResultBuilder::finish() {

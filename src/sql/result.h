@@ -15,7 +15,8 @@ class ResultBuilder {
  public:
   ResultBuilder(duckdb_result* result, Budget budget);
 
-  void add(duckdb_data_chunk chunk);
+  /// Gives how many rows it had.
+  std::int64_t add(duckdb_data_chunk chunk);
 
   /// Sums of integers, which DuckDB makes 128 bits wide, are int64 where they fit.
   std::shared_ptr<arrow::Table> finish();

@@ -48,6 +48,8 @@ struct Statement {
   };
 
   std::string text;
+  /// The same, with quotes around `default` where it is a namespace.
+  std::string runnable;
   /// Each way in which it names a table. What a WITH clause defines is not among them.
   std::vector<Reference> references;
 
@@ -110,8 +112,9 @@ class Sandbox {
   /// The same for someone who may read any table.
   Statement inspect(const std::string& text, Call& call);
 
-  /// The query sees only those of `tables` that it names.
-  Answer run(const Statement& statement, std::span<const SandboxTable> tables, Call& call);
+  /// The query sees only those of `tables` that it names. `max_rows` replaces the limits'.
+  Answer run(const Statement& statement, std::span<const SandboxTable> tables, Call& call,
+             std::optional<std::int64_t> max_rows = {});
 
  private:
   struct State;

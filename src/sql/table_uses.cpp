@@ -23,13 +23,6 @@ void walk(const Json& node, const Visit& visit) {
 
 bool has(const Json& node, const char* key) { return node.contains(key) && !node.at(key).empty(); }
 
-std::vector<std::string> parts_of(const Json& table) {
-  std::vector<std::string> parts{text_of(table, "catalog_name"), text_of(table, "schema_name"),
-                                 text_of(table, "table_name")};
-  std::erase(parts, "");
-  return parts;
-}
-
 bool merges_columns(const Json& from) {
   return text_of(from, "type") == "JOIN" &&
          (has(from, "using_columns") || text_of(from, "ref_type") == "NATURAL" ||
@@ -121,10 +114,7 @@ class Uses {
 /// Gives whether `default.` began at that character.
 bool quote_default(std::string& query, std::size_t character) {
   constexpr std::string_view word = "default";
-  std::size_t at = 0;
-  for (; character > 0 && at < query.size(); --character) {
-    at += first_code_point(std::string_view(query).substr(at)).size;
-  }
+  const std::size_t at = byte_of_character(query, character);
   if (lower_case(query.substr(at, word.size() + 1)) != "default.") return false;
   query.replace(at, word.size(), identifier(word));
   return true;
@@ -132,15 +122,47 @@ bool quote_default(std::string& query, std::size_t character) {
 
 }  // namespace
 
-TableQuery parse_table_query(Database& database, std::string query, Call& call) {
+void check_not_reserved(const std::vector<std::string>& parts) {
+  static const std::set<std::string> reserved{
+      "main", "memory", "system", "temp", "information_schema", "pg_catalog"};
+  if (parts.size() == 1 || !reserved.contains(lower_case(parts.front()))) return;
+  throw QueryError(fmt("SQL keeps {} for itself. For a table of that namespace, put the "
+                       "whole name in double quotes: {}.",
+                       in_quotes(parts.front()), printable(identifier(join(parts, ".")))),
+                   false);
+}
+
+bool Spellings::add(const std::vector<std::string>& parts, const std::string& table) {
+  const bool in_main = parts.size() == 3 && lower_case(parts[1]) == "main";
+  const auto [twin, is_new] =
+      tables_.emplace(lower_case(in_main ? parts[0] + "\n" + parts[2] : join(parts, "\n")), table);
+  if (twin->second == table) return is_new;
+  throw QueryError(fmt("the SQL names both {} and {}, which it cannot tell apart. Put one of them "
+                       "whole in double quotes.",
+                       in_quotes(twin->second), in_quotes(table)),
+                   false);
+}
+
+std::vector<std::string> parts_of(const Json& table) {
+  std::vector<std::string> parts{text_of(table, "catalog_name"), text_of(table, "schema_name"),
+                                 text_of(table, "table_name")};
+  std::erase(parts, "");
+  return parts;
+}
+
+Json parse_with_namespaces(Database& database, std::string& query, Call& call) {
   while (true) {
     try {
-      Uses uses(parse(database, "", query, call));
-      return {.text = std::move(query), .tables = std::move(uses.tables)};
+      return parse(database, "", query, call);
     } catch (const SyntaxError& error) {
       if (!error.character() || !quote_default(query, *error.character())) throw;
     }
   }
+}
+
+TableQuery parse_table_query(Database& database, std::string query, Call& call) {
+  Uses uses(parse_with_namespaces(database, query, call));
+  return {.text = std::move(query), .tables = std::move(uses.tables)};
 }
 
 }  // namespace streammill::sql

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,25 @@ struct TableQuery {
   std::string text;
   std::vector<TableUse> tables;
 };
+
+/// Throws a QueryError if DuckDB keeps the first of several parts for itself.
+void check_not_reserved(const std::vector<std::string>& parts);
+
+/// The names that a database has been given. It ignores their letter case.
+class Spellings {
+ public:
+  /// False if `table` has that name already. Throws a QueryError if another has.
+  bool add(const std::vector<std::string>& parts, const std::string& table);
+
+ private:
+  std::map<std::string, std::string> tables_;
+};
+
+/// Of a node whose type is BASE_TABLE.
+std::vector<std::string> parts_of(const nlohmann::json& table);
+
+/// As parse(), but puts quotes in `query` around `default` where it is a namespace.
+nlohmann::json parse_with_namespaces(Database& database, std::string& query, Call& call);
 
 /// Throws a QueryError unless `query` is exactly one SELECT.
 TableQuery parse_table_query(Database& database, std::string query, Call& call);

@@ -1,0 +1,137 @@
+#include "sql/sandbox/pool.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "sql/parse.h"
+
+namespace streammill::sql {
+namespace {
+
+constexpr Duration longest_start = std::chrono::minutes(1);
+
+[[noreturn]] void refuse_as_busy(const SandboxLimits& limits) {
+  throw Error(ErrorCode::limit_exceeded,
+              fmt("too many queries at once: {} may run, and this one got no turn. Try again "
+                  "shortly.",
+                  limits.max_running));
+}
+
+}  // namespace
+
+Place place_in(const std::string& text, std::size_t character) {
+  const std::string_view before = std::string_view(text).substr(0, byte_of_character(text, character));
+  Place place{.character = character + 1};
+  for (const char byte : before) {
+    if (byte == '\n') {
+      ++place.line;
+      place.column = 1;
+    } else if (begins_character(byte)) {
+      ++place.column;
+    }
+  }
+  return place;
+}
+
+std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, Call& call) {
+  const Duration deadline = call.elapsed() + limits.timeout;
+  std::unique_lock lock(mutex_);
+  if (running_ + std::ssize(waiting_) >= limits.max_running + limits.max_waiting) {
+    refuse_as_busy(limits);
+  }
+  const auto place = waiting_.insert(waiting_.end(), &call);
+  const auto is_next = [&] { return place == waiting_.begin() && running_ < limits.max_running; };
+  try {
+    while (!changed_.wait_for(lock, Call::wait_slice, is_next)) {
+      // A heartbeat may wait for Python's lock.
+      lock.unlock();
+      call.check();
+      if (call.expired() || call.elapsed() >= deadline) refuse_as_busy(limits);
+      lock.lock();
+    }
+  } catch (...) {
+    if (!lock.owns_lock()) lock.lock();
+    waiting_.erase(place);
+    throw;
+  }
+  waiting_.erase(place);
+  ++running_;
+  changed_.notify_all();
+  if (idle_.empty()) return nullptr;
+  auto process = std::move(idle_.back());
+  idle_.pop_back();
+  return process;
+}
+
+void Pool::leave(std::unique_ptr<Process> process) {
+  const std::scoped_lock lock(mutex_);
+  if (process) idle_.push_back(std::move(process));
+  --running_;
+  changed_.notify_all();
+}
+
+Pool::Turn::Turn(Pool& pool, const SandboxLimits& limits, Call& call)
+    : pool_(&pool), limits_(&limits), call_(&call), process_(pool.enter(limits, call)) {
+  try {
+    if (!process_ || !process_->channel().is_quiet()) start();
+  } catch (...) {
+    pool.leave(nullptr);
+    throw;
+  }
+  deadline_ = call.elapsed() + limits.timeout;
+}
+
+Pool::Turn::~Turn() {
+  if (!finished_) process_.reset();
+  pool_->leave(std::move(process_));
+}
+
+void Pool::Turn::start() {
+  process_ = std::make_unique<Process>(limits_->memory_bytes);
+  deadline_ = call_->elapsed() + longest_start;
+  receive("");
+}
+
+void Pool::Turn::check_time() {
+  call_->check();
+  if (!call_->expired() && call_->elapsed() < deadline_) return;
+  throw Error(ErrorCode::timeout,
+              fmt("the query was stopped, as it was still running after {}. Check that its "
+                  "recursion ends and its joins have conditions, or ask for less.",
+                  format_duration(call_->expired() ? *call_->timeout() : limits_->timeout)));
+}
+
+void Pool::Turn::send(const nlohmann::json& head, const Buffer& body, int file) {
+  try {
+    process_->channel().send(head, body, file, [this] { check_time(); });
+  } catch (const ChannelClosed&) {
+    throw process_->cause_of_death();
+  }
+}
+
+Frame Pool::Turn::receive(const std::string& text) {
+  Frame frame;
+  try {
+    check_time();
+    frame = process_->channel().receive(limits_->max_result_bytes + 16 * mebibyte,
+                                        [this] { check_time(); });
+  } catch (const ChannelClosed&) {
+    throw process_->cause_of_death();
+  }
+  finished_ = !frame.is("ready") && !frame.is("plan") && !frame.is("next") &&
+              !frame.head.value("broken", false);
+  if (frame.is("too large")) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt("the result is larger than {}. Select fewer rows or columns, or shorter values.",
+                    format_bytes(limits_->max_result_bytes)));
+  }
+  if (!frame.is("refused")) return frame;
+  const std::string message = frame.head.at("message");
+  const nlohmann::json& character = frame.head.at("character");
+  if (character.is_null()) throw Error(ErrorCode::invalid_query, message);
+  throw PlacedError(message, place_in(text, character));
+}
+
+}  // namespace streammill::sql

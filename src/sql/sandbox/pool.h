@@ -1,0 +1,59 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "sql/sandbox.h"
+#include "sql/sandbox/process.h"
+
+namespace streammill::sql {
+
+/// A sandbox's children, and the queue for them. Thread-safe.
+class Pool {
+ public:
+  /// The use of one child for one request. It is killed afterwards, unless it has said its last word.
+  class Turn {
+   public:
+    /// Waits behind those who came first.
+    Turn(Pool& pool, const SandboxLimits& limits, Call& call);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    Turn(Turn&&) = delete;
+    Turn& operator=(Turn&&) = delete;
+    ~Turn();
+
+    /// These throw when the time is up, the child dies, or it refuses the query.
+    void send(const nlohmann::json& head, const Buffer& body = nullptr, int file = -1);
+    Frame receive(const std::string& text);
+
+   private:
+    void start();
+    void check_time();
+
+    Pool* pool_;
+    const SandboxLimits* limits_;
+    Call* call_;
+    std::unique_ptr<Process> process_;
+    Duration deadline_{};
+    bool finished_ = false;
+  };
+
+ private:
+  /// Gives an idle child, or null if a new one is needed.
+  std::unique_ptr<Process> enter(const SandboxLimits& limits, Call& call);
+  void leave(std::unique_ptr<Process> process);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::unique_ptr<Process>> idle_;
+  std::list<const Call*> waiting_;
+  int running_ = 0;
+};
+
+/// Of a character of `text`, counting from 0.
+Place place_in(const std::string& text, std::size_t character);
+
+}  // namespace streammill::sql
