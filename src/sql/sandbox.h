@@ -64,8 +64,8 @@ struct SandboxTable {
   /// Its schema is always needed. With `open_columns`, the rows are read in this process, on the
   /// caller's thread, as the query asks for them.
   Input input;
-  /// Otherwise these are the rows, all from one store. Columns are matched by name: one that a
-  /// segment lacks is null, and one of another type is cast.
+  /// Otherwise these are the rows, all from one store. At every depth, fields are matched by
+  /// name: one that a segment lacks is null, and one of another type is cast.
   std::vector<SegmentPointer> segments;
   /// Called before the first `open_columns`. Rows that do not meet the condition can be left out.
   std::function<void(const Condition&)> plan;

@@ -2,6 +2,7 @@
 
 #include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
+#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 
 #include "base/arrow_status.h"
@@ -9,11 +10,36 @@
 namespace streammill::sql {
 namespace {
 
-std::shared_ptr<arrow::Array> column_of(const arrow::RecordBatch& rows, const arrow::Field& field) {
-  auto values = rows.GetColumnByName(field.name());
-  if (!values) return unwrap(arrow::MakeArrayOfNull(field.type(), rows.num_rows()));
-  if (values->type()->Equals(field.type())) return values;
-  return unwrap(arrow::compute::Cast(*values, field.type(), arrow::compute::CastOptions::Unsafe()));
+using Values = std::shared_ptr<arrow::ArrayData>;
+using Type = std::shared_ptr<arrow::DataType>;
+
+Values nulls(const Type& type, std::int64_t count) {
+  return unwrap(arrow::MakeArrayOfNull(type, count))->data();
+}
+
+/// Older values under a type that has since grown, at any depth.
+Values widened(const Values& values, const Type& type) {
+  if (values->type->Equals(type)) return values;
+  if (values->GetNullCount() == values->length) return nulls(type, values->length);
+  if (values->type->id() != type->id() || !arrow::is_nested(type->id())) {
+    return unwrap(arrow::compute::Cast(values, type, arrow::compute::CastOptions::Unsafe())).array();
+  }
+  const auto* members = dynamic_cast<const arrow::StructType*>(values->type.get());
+  Values result = values->Copy();
+  result->type = type;
+  result->child_data.clear();
+  for (const auto& field : type->fields()) {
+    const int child = members == nullptr ? 0 : members->GetFieldIndex(field->name());
+    result->child_data.push_back(child < 0 ? nulls(field->type(), values->offset + values->length)
+                                           : widened(values->child_data[child], field->type()));
+  }
+  return result;
+}
+
+Values column_of(const arrow::RecordBatch& rows, const arrow::Field& field) {
+  const int column = rows.schema()->GetFieldIndex(field.name());
+  return column < 0 ? nulls(field.type(), rows.num_rows())
+                    : widened(rows.column_data(column), field.type());
 }
 
 }  // namespace
@@ -36,7 +62,7 @@ Batches MappedTable::open(const std::vector<int>& columns) const {
           next = std::size_t{0}]() mutable -> std::shared_ptr<arrow::RecordBatch> {
     if (next == segments_.size()) return nullptr;
     const arrow::RecordBatch& rows = *segments_[next++];
-    arrow::ArrayVector arrays;
+    std::vector<Values> arrays;
     for (const auto& field : schema->fields()) arrays.push_back(column_of(rows, *field));
     return arrow::RecordBatch::Make(schema, rows.num_rows(), std::move(arrays));
   };
