@@ -94,6 +94,18 @@ void explain(const httplib::Request&, httplib::Response& response) {
   response.set_content(Reply(refusal.body()).body, "application/json");
 }
 
+httplib::Server::HandlerResponse prepare(const httplib::Request& request,
+                                         httplib::Response& response) {
+  // After a DELETE or POST without a length, cpp-httplib would discard the connection's next
+  // request as the rest of this one's body.
+  if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+    const_cast<httplib::Request&>(request).set_header("Content-Length", "0");
+  }
+  if (request.path.size() <= longest_path) return httplib::Server::HandlerResponse::Unhandled;
+  response.status = httplib::StatusCode::UriTooLong_414;
+  return httplib::Server::HandlerResponse::Handled;
+}
+
 void configure(httplib::Server& server) {
   server.set_default_headers({{"Cache-Control", "no-store"},
                               {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"},
@@ -109,11 +121,7 @@ void configure(httplib::Server& server) {
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
   server.set_error_handler(httplib::Server::Handler(explain));
-  server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
-    if (request.path.size() <= longest_path) return httplib::Server::HandlerResponse::Unhandled;
-    response.status = httplib::StatusCode::UriTooLong_414;
-    return httplib::Server::HandlerResponse::Handled;
-  });
+  server.set_pre_routing_handler(prepare);
 }
 
 int bind_port(httplib::Server& server, const Exposure::Options& options) {

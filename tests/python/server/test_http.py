@@ -166,6 +166,13 @@ def test_a_body_without_a_stated_length_has_the_same_limit(site):
     refused(site.admin.put("/api/groups/g", content=pieces, headers=JSON), 413, "too_large")
 
 
+def test_a_connection_goes_on_after_a_request_without_a_length(site):
+    answers = [site.admin.delete("/api/groups/team"), site.admin.get("/api/groups")]
+
+    assert [answer.status_code for answer in answers] == [204, 200]
+    assert len({answer.extensions["network_stream"] for answer in answers}) == 1
+
+
 def test_a_bad_address_is_explained(site):
     for address, status, message in [
         ("/", 404, "/api/openapi.json"),
