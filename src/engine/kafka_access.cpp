@@ -1,14 +1,30 @@
 #include "engine/kafka_access.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "config/profile_fields.h"
+#include "config/reference.h"
 #include "engine/resolver.h"
 
 namespace streammill {
 namespace {
+
+/// librdkafka runs kinit through a shell, with the principal bare and the keytab in double quotes.
+void check_shell_word(const std::string& setting, std::string_view value) {
+  if (setting != "sasl.kerberos.principal" && setting != "sasl.kerberos.keytab") return;
+  const std::string_view marks = setting.ends_with("keytab") ? "/@:+ " : "/@:+";
+  const auto is_plain = [&](char letter) {
+    return is_name_character(letter) || marks.find(letter) != std::string_view::npos;
+  };
+  if (!value.starts_with('-') && std::ranges::all_of(value, is_plain)) return;
+  throw Error(ErrorCode::invalid_config,
+              fmt("{} goes into a shell command, and a profile may not run code. Use only letters, "
+                  "digits and _ - . / @ : +, and no - at the start.",
+                  setting));
+}
 
 class AccessBuilder : Resolver {
  public:
@@ -40,7 +56,9 @@ class AccessBuilder : Resolver {
     }
     if (protocol.starts_with("SASL")) add_sign_in();
     for (const auto& [name, text] : profile_->group(client_settings_group)) {
-      set(name, value(fmt("{}.{}", client_settings_group, name)));
+      const std::string resolved = value(fmt("{}.{}", client_settings_group, name));
+      check_shell_word(name, resolved);
+      set(name, resolved);
     }
   }
 

@@ -211,3 +211,13 @@ def test_a_secret_is_looked_up_when_used_and_not_before(kafka):
     assert sm.profiles.test("p").failed_step == "settings"
     sm.secrets.set("BROKERS", kafka.bootstrap)
     assert kafka.create() in client.topics()
+
+
+def test_a_kerberos_setting_that_a_shell_would_act_on_is_refused(refusing_address):
+    # Without GSSAPI no command is run, whatever becomes of the check.
+    for name, value in [("principal", "a;b"), ("keytab", "$HOME/a"), ("principal", "-a")]:
+        settings = {f"sasl.kerberos.{name}": value}
+        profile = {"bootstrap_servers": refusing_address, "client_settings": settings}
+        streammill("profile", "add", "p", "--file", "-", "--replace", stdin=json.dumps(profile).encode())
+
+        assert "shell command" in streammill("topics", "p", expect=1).err
