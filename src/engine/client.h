@@ -13,6 +13,7 @@
 #include "land/status.h"
 #include "read/read.h"
 #include "read/stream.h"
+#include "watch/analysis.h"
 
 namespace streammill {
 
@@ -45,6 +46,8 @@ class Client {
   /// Runs until the spec's end, or until the controls finish it. It waits out outages, for as long
   /// as the call's timeout allows.
   land::Status land(land::PipelineSpec spec, const land::Controls& controls, Call& call);
+  /// For a watch::Hub, which may outlive the client.
+  [[nodiscard]] watch::Cluster cluster() const { return {broker_, registry_}; }
   /// Nothing if the topic was there already.
   std::optional<CreatedTopic> create_topic(const TopicRequest& request, Call& call);
 

@@ -13,6 +13,7 @@
 
 #include "base/call.h"
 #include "base/clock.h"
+#include "sql/sandbox.h"
 #include "watch/analysis.h"
 #include "watch/refusal.h"
 #include "watch/settings.h"
@@ -32,16 +33,20 @@ struct Request {
   /// The deliberate act: takes slots for the query's cold topics, all or none, and confirms the
   /// others. Without it a poll only watches, and resumes what is paused.
   bool start = false;
-  std::int64_t max_rows = 10'000;
+  /// The sandbox's own limit applies too.
+  std::int64_t max_rows = INT64_MAX;
 };
 
 /// One execution, which all who ask the same within a tick share. Thread-safe.
 class Answer {
  public:
-  /// Null if one of the topics is cold.
+  /// Null if one of the topics is cold. It has no columns if the query needs some that a topic
+  /// has had no message to show.
   std::shared_ptr<arrow::Table> rows;
   /// There were more than `max_rows`.
   bool truncated = false;
+  /// About values that SQL could not take exactly.
+  std::vector<std::string> warnings;
   /// One for each topic of the query, as its window was when the query read it.
   std::vector<Status> streams;
   TimePoint at;
@@ -58,6 +63,8 @@ struct HubOptions {
   /// Opens a profile by its name, without connecting. Called again after forget().
   std::function<Cluster(const std::string& profile)> open;
   Limits limits;
+  /// For each profile's queries.
+  sql::SandboxLimits sandbox;
   std::shared_ptr<Clock> clock = Clock::system();
   /// No threads: nothing is consumed, paused or dropped between calls of step().
   bool stepped = false;

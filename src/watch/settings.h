@@ -29,8 +29,19 @@ constexpr Duration cold_after = std::chrono::minutes(10);
 constexpr Duration longest_window = std::chrono::hours(1);
 /// A topic that would fill its budget sooner than this is sampled.
 constexpr Duration shortest_window = std::chrono::minutes(4);
-/// Identical queries share one execution for this long.
+/// How often a viewer polls.
 constexpr Duration tick = std::chrono::seconds(1);
+/// Rates are measured over this long, so a burst that fits its share of the budget is kept whole.
+constexpr Duration rate_period = std::chrono::seconds(10);
+
+inline double seconds_of(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+/// Messages a second, above which a topic is sampled.
+inline double ceiling_of(std::int64_t row_budget) {
+  return static_cast<double>(row_budget) / seconds_of(shortest_window);
+}
 
 struct StreamId {
   std::string profile;
@@ -51,8 +62,7 @@ struct TopicSettings {
   /// An Analysis's `saved_columns`. Without them, the topic's newest messages fix the types.
   std::string columns;
 
-  /// Messages a second, above which the topic is sampled.
-  [[nodiscard]] double ceiling() const;
+  [[nodiscard]] double ceiling() const { return ceiling_of(row_budget); }
   /// Throws invalid_argument.
   void validate() const;
 };
@@ -67,6 +77,8 @@ struct Limits {
 
   /// For a process that has one user.
   static Limits none();
+  /// Throws invalid_argument.
+  void validate() const;
 };
 
 }  // namespace streammill::watch

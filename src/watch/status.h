@@ -46,6 +46,8 @@ struct Status {
   /// Those who have checked in lately, sorted.
   std::vector<std::string> viewers;
 
+  /// No message, schema or analysis has shown the payload's columns yet.
+  bool awaits_columns = false;
   /// The span of `_received_at` that the window covers. Nothing before it is positioned.
   std::optional<TimePoint> from;
   std::optional<TimePoint> to;
