@@ -151,13 +151,14 @@ struct Hub::Parts {
     }
   }
 
+  /// Drops what a failed start had begun, unless somebody else has come to want it.
   void give_back(std::span<const Wanted> all) {
     const Settled held = settled();
     for (const Wanted& wanted : all) {
       const Slot* slot = slots.find(wanted.id);
-      if (wanted.is_new && slot != nullptr && slot->serial == wanted.serial && !slot->pinned) {
-        slots.drop(wanted.id);
-      }
+      if (!wanted.is_new || slot == nullptr || slot->serial != wanted.serial) continue;
+      const bool is_shared = slot->check_ins > 1 && !slot->stream->failure_to_start();
+      if (!slot->pinned && !is_shared) slots.drop(wanted.id);
     }
   }
 
@@ -251,8 +252,13 @@ std::shared_ptr<const Answer> Hub::poll(const Request& request, Call& call) {
     key.epochs.push_back(wanted.serial);
     key.epochs.push_back(wanted.stream ? wanted.stream->epoch() : 0);
   }
-  return parts_->executions.share(
-      key, [&] { return parts_->execute(*profile, statement, all, key.max_rows, call); }, call);
+  try {
+    return parts_->executions.share(
+        key, [&] { return parts_->execute(*profile, statement, all, key.max_rows, call); }, call);
+  } catch (...) {
+    parts_->give_back(all);
+    throw;
+  }
 }
 
 std::vector<std::string> Hub::topics_of(const Request& request, Call& call) {

@@ -81,7 +81,7 @@ class Hub {
   ~Hub();
 
   /// Checks in on the query's topics and answers it. A start returns once they are positioned, so
-  /// that every later message is seen; if that fails it throws why, and holds no slot.
+  /// that every later message is seen; one that throws holds no new slot.
   /// Throws NoSlot, and what the sandbox throws for a query that is refused, wrong or killed.
   std::shared_ptr<const Answer> poll(const Request& request, Call& call);
 

@@ -99,6 +99,7 @@ bool Slots::drop(const StreamId& id) {
 }
 
 void Slots::check_in(Slot& slot, const std::string& viewer, TimePoint now) {
+  ++slot.check_ins;
   slot.seen_at = slot.viewers[viewer] = now;
   resume(slot);
 }

@@ -26,6 +26,7 @@ struct Slot {
   /// When the time limit paused it.
   std::optional<TimePoint> expired_at;
   TimePoint seen_at;
+  std::int64_t check_ins = 0;
   std::map<std::string, TimePoint> viewers;
 };
 

@@ -1,0 +1,168 @@
+#include <arrow/table.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "watch/executions.h"
+#include "watch/fixture.h"
+
+namespace streammill::watch {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using Queries = WatchTest;
+
+TEST_F(Queries, FiftyViewersShareOneExecutionAndOneRenderingATick) {
+  start();
+  const std::int64_t before = hub->counters().executions;
+  int renderings = 0;
+  const auto render = [&](const Answer&) { return std::to_string(++renderings); };
+  for (int viewer = 0; viewer < 50; ++viewer) {
+    EXPECT_EQ(poll(count_all, fmt("viewer {}", viewer))->rendered(render), "1");
+    clock->advance(15ms);
+  }
+  EXPECT_EQ(hub->counters().executions, before + 1);
+}
+
+TEST_F(Queries, ALoneViewerWhosePollIsALittleEarlyGetsAFreshAnswer) {
+  start();
+  EXPECT_EQ(rows(count_all), "0");
+  send(R"({"n":1})");
+  leave_for(950ms);
+  EXPECT_EQ(rows(count_all), "1");
+}
+
+TEST_F(Queries, AChangeOfStateIsNotHiddenByASharedAnswer) {
+  EXPECT_EQ(rows(count_all), "cold");
+  start();
+  EXPECT_EQ(rows(count_all), "0");
+  topics.down = true;
+  step();
+  EXPECT_FALSE(poll()->streams.at(0).consuming);
+  hub->stop({"prod", "orders"});
+  EXPECT_EQ(rows(count_all), "cold");
+}
+
+TEST_F(Queries, ASharedAnswerIsNotForSomebodyWhoMayNotNameItsTopic) {
+  start();
+  poll();
+  Request revoked = request(count_all, "bo");
+  revoked.topics.erase("orders");
+  EXPECT_THAT([&] { hub->poll(revoked, call); }, throws(ErrorCode::invalid_query));
+  revoked.sql = "select * from order_";
+  EXPECT_THAT([&] { hub->poll(revoked, call); },
+              testing::ThrowsMessage<Error>(Not(HasSubstr("orders"))));
+  EXPECT_THAT(status().viewers, testing::ElementsAre("ana"));
+}
+
+TEST_F(Queries, ProfilesShareNoWindowAndNoAnswer) {
+  start();
+  feed({R"({"n":1})"});
+  EXPECT_EQ(rows(count_all), "1");
+  Request other = request(count_all);
+  other.profile = "other";
+  EXPECT_EQ(hub->poll(other, call)->rows, nullptr);
+}
+
+TEST_F(Queries, NoAnswerOutlivesItsTick) {
+  start();
+  const std::weak_ptr<const Answer> answer = poll();
+  EXPECT_FALSE(answer.expired());
+  leave_for(tick);
+  EXPECT_TRUE(answer.expired());
+}
+
+TEST_F(Queries, JoinTopicsOfOneProfile) {
+  start("orders, a");
+  send(R"({"id":1,"name":"al"})", 1, "a");
+  feed({R"({"user_id":1,"amount":5})", R"({"user_id":2,"amount":7})"});
+  const std::string sql = "select name, amount from Orders join a on id = user_id";
+  EXPECT_EQ(rows(sql), "al,5");
+  EXPECT_THAT(hub->topics_of(request(sql), call), testing::ElementsAre("a", "orders"));
+}
+
+TEST_F(Queries, AnErrorHasItsPositionAndIngestionCarriesOn) {
+  start();
+  feed({R"({"n":1})"});
+  EXPECT_THAT([&] { poll("select n,\n  nope from orders"); },
+              testing::Throws<sql::PlacedError>(
+                  testing::Property(&sql::PlacedError::place, testing::FieldsAre(13, 2, 3))));
+  feed({R"({"n":1})"});
+  EXPECT_EQ(rows(count_all), "2");
+}
+
+TEST_F(Queries, ACutResultSaysSo) {
+  start();
+  flow(3, 1s);
+  Request few = request("select n from orders");
+  EXPECT_FALSE(hub->poll(few, call)->truncated);
+  few.max_rows = 2;
+  EXPECT_TRUE(hub->poll(few, call)->truncated);
+  EXPECT_EQ(hub->poll(few, call)->rows->num_rows(), 2);
+}
+
+TEST_F(Queries, EveryResultCarriesTheFacts) {
+  start();
+  feed({R"({"n":1})", R"({"n":"x"})", "?"});
+  auto facts = facts_of(poll()->streams);
+  EXPECT_EQ(facts["notices"].size(), 2);
+  EXPECT_EQ(facts["streams"][0]["window"]["rows"], 3);
+  facts.erase("notices");
+  facts.erase("streams");
+  EXPECT_EQ(facts, nlohmann::ordered_json::parse(R"({
+    "state": "running", "consuming": true,
+    "window": {"from": "2027-01-15T08:00:00.000Z", "to": "2027-01-15T08:00:01.000Z", "seconds": 1},
+    "sampled": false, "sample_rate": 1, "gaps": [], "lag": 0, "parse_failures": 1, "misfits": 1})"));
+}
+
+class Sharing : public testing::Test {
+ protected:
+  /// Starts an execution that ends as `end` does, once a second caller waits for it, and gives what
+  /// that caller gets.
+  std::shared_ptr<const Answer> after(const Executions::Execute& end) {
+    std::promise<void> running;
+    std::atomic<bool> waits = false;
+    auto leader = std::async(std::launch::async, [&] {
+      Call call;
+      const auto execute = [&] {
+        running.set_value();
+        waits.wait(false);
+        return end();
+      };
+      return executions.share({}, execute, call);
+    });
+    running.get_future().wait();
+    clock->advance(10s);
+    Call call({.heartbeat = [&] {
+      waits = true;
+      waits.notify_all();
+    }});
+    return executions.share({}, [&] { return second; }, call);
+  }
+
+  std::shared_ptr<SetClock> clock = std::make_shared<SetClock>();
+  Executions executions{clock};
+  std::shared_ptr<const Answer> first = std::make_shared<Answer>();
+  std::shared_ptr<const Answer> second = std::make_shared<Answer>();
+};
+
+TEST_F(Sharing, ASlowQueryIsJoinedRatherThanRunAgain) {
+  EXPECT_EQ(after([&] { return first; }), first);
+}
+
+TEST_F(Sharing, AnErrorIsSharedToo) {
+  const auto fail = []() -> std::shared_ptr<const Answer> {
+    throw Error(ErrorCode::limit_exceeded, "too much memory.");
+  };
+  EXPECT_THAT([&] { after(fail); }, throws(ErrorCode::limit_exceeded));
+}
+
+TEST_F(Sharing, OneViewerGivingUpDoesNotFailTheOthers) {
+  EXPECT_EQ(after([]() -> std::shared_ptr<const Answer> { throw Error(ErrorCode::cancelled, ""); }),
+            second);
+}
+
+}  // namespace
+}  // namespace streammill::watch
