@@ -6,7 +6,7 @@
 
 namespace streammill {
 
-/// A hub whose profiles are those of the home folder, or URLs. For one Client, see Client::cluster.
+/// A hub for sharing the home folder's profiles with others. For one's own, see Client::cluster.
 std::unique_ptr<watch::Hub> open_hub(const watch::Limits& limits = {});
 
 }  // namespace streammill

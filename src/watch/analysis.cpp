@@ -13,6 +13,7 @@
 #include "codec/typed/router.h"
 #include "lake/schema.h"
 #include "watch/columns.h"
+#include "watch/discretion.h"
 #include "watch/newest.h"
 #include "watch/sampler.h"
 
@@ -65,22 +66,18 @@ std::string sql_type(const arrow::DataType& type) {
 
 Newest newest_of(Broker& broker, const std::string& topic, TimePoint now, Call& call) {
   try {
-    try {
-      return Newest::stored(broker, topic, now, call);
-    } catch (const Error& error) {
-      // What has no history, such as a plain NATS subject, may still be followed.
-      if (error.code() != ErrorCode::topic_not_found) throw;
-      return Newest::arriving(broker, topic, call);
-    }
-  } catch (const Error&) {
-    std::rethrow_exception(discreet_exception());
+    return Newest::stored(broker, topic, now, call);
+  } catch (const Error& error) {
+    // What has no history, such as a plain NATS subject, may still be followed.
+    if (error.code() != ErrorCode::topic_not_found) throw;
+    return Newest::arriving(broker, topic, call);
   }
 }
 
 }  // namespace
 
 Analysis analyse(const Cluster& cluster, const std::string& topic, const TopicSettings& settings,
-                 TimePoint now, Call& call) {
+                 TimePoint now, Call& call) try {
   const DecodeOptions options = decode_options(cluster, settings);
   const Newest newest = newest_of(*cluster.broker, topic, now, call);
   const std::span<const Message> messages = newest.batch.messages;
@@ -116,6 +113,8 @@ Analysis analyse(const Cluster& cluster, const std::string& topic, const TopicSe
       std::min(rows / (*newest.rate * analysis.sample_rate), seconds_of(longest_window)));
   analysis.history = std::chrono::round<Duration>(history);
   return analysis;
+} catch (const Error&) {
+  std::rethrow_exception(discreet_exception(cluster, topic));
 }
 
 Json Analysis::to_json() const {

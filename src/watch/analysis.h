@@ -23,6 +23,8 @@ struct Cluster {
   std::shared_ptr<Broker> broker;
   /// Null if it has none.
   std::shared_ptr<Registry> registry;
+  /// Its viewers may not know its addresses or sign-in, so errors give only their kind.
+  bool is_confidential = false;
 };
 
 /// What a topic's newest messages say about watching it.

@@ -137,22 +137,4 @@ Newest Newest::arriving(Broker& broker, const std::string& topic, Call& call) {
           .rate = static_cast<double>(count) / seconds_of(call.elapsed() - began)};
 }
 
-std::string without_suggestions(std::string_view message) {
-  return std::string(message.substr(0, message.find(" Did you mean ")));
-}
-
-std::exception_ptr discreet_exception() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::topic_not_found) return std::current_exception();
-    const std::string said = without_suggestions(error.what());
-    // Cut at the same place with or without a suggestion, or the rest would show there was one.
-    return std::make_exception_ptr(Error(
-        error.code(), said.substr(0, said.find(" List the topics")) + " Create it, or choose another."));
-  } catch (...) {
-    return std::current_exception();
-  }
-}
-
 }  // namespace streammill::watch

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <exception>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "broker/broker.h"
 #include "watch/settings.h"
@@ -23,11 +21,5 @@ struct Newest {
   /// Those that come in the next few seconds.
   static Newest arriving(Broker& broker, const std::string& topic, Call& call);
 };
-
-/// A broker's words without the other topics that it suggests, which may be hidden from the reader.
-std::string without_suggestions(std::string_view message);
-
-/// The exception being handled, made safe in that way.
-std::exception_ptr discreet_exception();
 
 }  // namespace streammill::watch

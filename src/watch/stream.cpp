@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "codec/typed/router.h"
+#include "watch/discretion.h"
 #include "watch/newest.h"
 
 namespace streammill::watch {
@@ -135,7 +136,7 @@ bool Stream::turn(Call& call) {
     }
     return true;
   } catch (const std::exception&) {
-    fail(order, discreet_exception());
+    fail(order, discreet_exception(cluster_, topic_));
     return false;
   }
 }

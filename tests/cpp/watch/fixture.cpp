@@ -21,7 +21,7 @@ std::int64_t offset_of(const Position& position) { return std::stoll(position.by
 [[noreturn]] void unused() { throw std::logic_error("watching has no need of this."); }
 
 const std::vector<Topics::Partition>& reach(Topics& topics, const std::string& topic) {
-  if (topics.down) throw Error(ErrorCode::unreachable, "no broker answers.");
+  if (topics.down) throw Error(ErrorCode::unreachable, "no broker answers at inner.example.");
   if (topics.logs.contains(topic)) return topics.logs.at(topic);
   std::vector<std::string> known;
   for (const auto& [name, log] : topics.logs) known.push_back(name);
@@ -168,7 +168,7 @@ WatchTest::WatchTest() {
 
 void WatchTest::open(const Limits& limits, bool stepped) {
   hub = std::make_unique<Hub>(
-      HubOptions{.open = [this](const std::string&) { return Cluster{broker_of(topics)}; },
+      HubOptions{.open = [this](const std::string& profile) { return Cluster{.broker = broker_of(topics), .is_confidential = profile == "shared"}; },
                  .limits = limits,
                  .clock = clock,
                  .stepped = stepped});

@@ -262,6 +262,18 @@ TEST_F(Gaps, APinWaitsOutABrokerThatIsDown) {
   EXPECT_TRUE(status().consuming);
 }
 
+TEST_F(Gaps, ThoseOfAConfidentialClusterGiveNoAddress) {
+  topics.down = true;
+  hub->pin({"shared", "a"}, settings, "root");
+  step();
+  const auto discreet = AllOf(HasSubstr("does not answer"), Not(HasSubstr("inner.example")));
+  EXPECT_THAT(hub->status({"shared", "a"}).to_json().dump(), discreet);
+  EXPECT_THAT([&] { hub->start({"shared", "b"}, settings, "ana", call); },
+              testing::ThrowsMessage<Error>(discreet));
+  EXPECT_THAT([&] { hub->analyse({"shared", "b"}, settings, call); },
+              testing::ThrowsMessage<Error>(discreet));
+}
+
 TEST_F(Gaps, NoErrorOrGapSuggestsAnotherTopic) {
   start();
   const auto refusal = [&] {
