@@ -165,23 +165,25 @@ Command password_command() {
 }
 
 Command token_command() {
-  return {.name = "token",
-          .summary = "Print a new API token for an account",
-          .details = "It cannot be shown again. Send it as 'Authorization: Bearer TOKEN'.",
-          .examples = {"streammill user token admin --label prometheus --days 90"},
-          .positionals = {name_positional()},
-          .options = {{.name = "--label", .value = "TEXT", .help = "What it is for"},
-                      {.name = "--days", .value = "N", .help = "How long it lasts (default: always)"}},
-          .run = run_token};
+  return {
+      .name = "token",
+      .summary = "Print a new API token for an account",
+      .details = "It cannot be shown again. Send it as 'Authorization: Bearer TOKEN'.",
+      .examples = {"streammill user token admin --label prometheus --days 90"},
+      .positionals = {name_positional()},
+      .options = {{.name = "--label", .value = "TEXT", .help = "What it is for"},
+                  {.name = "--days", .value = "N", .help = "How long it lasts (default: always)"}},
+      .run = run_token};
 }
 
 }  // namespace
 
 Command user_command() {
-  return {.name = "user",
-          .summary = "Keep the server's accounts, whether it is running or not",
-          .examples = {"streammill user add admin --admin"},
-          .subcommands = {add_command, list_command, remove_command, password_command, token_command}};
+  return {
+      .name = "user",
+      .summary = "Keep the server's accounts, whether it is running or not",
+      .examples = {"streammill user add admin --admin"},
+      .subcommands = {add_command, list_command, remove_command, password_command, token_command}};
 }
 
 }  // namespace streammill::cli

@@ -229,17 +229,20 @@ void add_token_routes(Api& api) {
              Store store(request.home, Store::Access::reading);
              return listed(list_tokens(store, load_user(store, request.text("user")).id));
            }});
-  api.add({.id = "tokens.add",
-           .method = Method::post,
-           .path = "/api/tokens",
-           .summary = "Make an API token, which may do what you may",
-           .need = Need::sign_in,
-           .request = Schema::object(
-               {{"name", Schema::label()},
-                {"days", Schema::integer().between(1, most_token_days).optional().about(
-                             "How long it lasts. One made with a token never outlasts that")}}),
-           .response = token.with({{"token", Schema::text().about("Shown only this once")}}),
-           .handle = post_token});
+  api.add(
+      {.id = "tokens.add",
+       .method = Method::post,
+       .path = "/api/tokens",
+       .summary = "Make an API token, which may do what you may",
+       .need = Need::sign_in,
+       .request = Schema::object(
+           {{"name", Schema::label()},
+            {"days", Schema::integer()
+                         .between(1, most_token_days)
+                         .optional()
+                         .about("How long it lasts. One made with a token never outlasts that")}}),
+       .response = token.with({{"token", Schema::text().about("Shown only this once")}}),
+       .handle = post_token});
   api.add({.id = "tokens.revoke",
            .method = Method::remove,
            .path = "/api/tokens/{id}",

@@ -11,10 +11,11 @@
 namespace streammill::server {
 namespace {
 
-constexpr auto kinds_of_grant = std::to_array<std::pair<std::string_view, std::vector<std::string> Group::*>>(
-    {{"permission", &Group::permissions},
-     {"profile", &Group::profiles},
-     {"namespace", &Group::namespaces}});
+constexpr auto kinds_of_grant =
+    std::to_array<std::pair<std::string_view, std::vector<std::string> Group::*>>(
+        {{"permission", &Group::permissions},
+         {"profile", &Group::profiles},
+         {"namespace", &Group::namespaces}});
 
 std::vector<std::string> first_column(const std::vector<Sqlite::Row>& rows) {
   std::vector<std::string> values;
@@ -173,8 +174,9 @@ std::vector<Group> list_groups(Store& store) {
 
 Caller caller_for(Store& store, const User& user) {
   Caller::Grants grants{.admin = user.admin};
-  for (const auto& row : store.run(
-           "select kind, name from grants join members using (user_group) where user = ?", {user.id})) {
+  for (const auto& row :
+       store.run("select kind, name from grants join members using (user_group) where user = ?",
+                 {user.id})) {
     const std::string& name = row[1];
     if (row[0] == "profile") grants.profiles.insert(name);
     if (row[0] == "namespace") grants.namespaces.insert(name);

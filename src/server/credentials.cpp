@@ -19,11 +19,12 @@ std::vector<Credential> select(Store& store, std::string_view condition, Sqlite:
                                        "from credentials where {} order by id",
                                        condition),
                                    {value})) {
-    found.push_back({.id = std::stoll(row[0]),
-                     .kind = row[1] == "session" ? Credential::Kind::session : Credential::Kind::token,
-                     .user = std::stoll(row[2]),
-                     .name = row[3],
-                     .created = TimePoint(Duration(std::stoll(row[4])))});
+    found.push_back(
+        {.id = std::stoll(row[0]),
+         .kind = row[1] == "session" ? Credential::Kind::session : Credential::Kind::token,
+         .user = std::stoll(row[2]),
+         .name = row[3],
+         .created = TimePoint(Duration(std::stoll(row[4])))});
     if (!row[5].empty()) found.back().expires = TimePoint(Duration(std::stoll(row[5])));
   }
   return found;
@@ -71,10 +72,13 @@ std::optional<Bearer> find_bearer(Store& store, const std::string& digest) {
   return Bearer{caller_for(store, load_user(store, name.at(0)[0])), found[0]};
 }
 
-void revoke(Store& store, std::int64_t id) { store.run("delete from credentials where id = ?", {id}); }
+void revoke(Store& store, std::int64_t id) {
+  store.run("delete from credentials where id = ?", {id});
+}
 
 void end_other_sessions(Store& store, std::int64_t user, std::int64_t kept) {
-  store.run("delete from credentials where user = ? and kind = 'session' and id != ?", {user, kept});
+  store.run("delete from credentials where user = ? and kind = 'session' and id != ?",
+            {user, kept});
 }
 
 void reset_password(Store& store, const std::string& user, const std::string& hash) {

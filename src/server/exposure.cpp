@@ -52,10 +52,11 @@ Exposure::Exposure(Options options) : options_(std::move(options)) {
   }
   for (const std::string& proxy : options_.proxies) proxies_.push_back(read_network(proxy));
   if (!address->is_loopback() && !is_secure()) {
-    refuse(fmt("other machines can reach {}, so passwords would cross the network in the clear. "
-               "Give --tls-cert and --tls-key, or name the proxy that ends TLS with --proxy and "
-               "--url.",
-               options_.host));
+    refuse(
+        fmt("other machines can reach {}, so passwords would cross the network in the clear. "
+            "Give --tls-cert and --tls-key, or name the proxy that ends TLS with --proxy and "
+            "--url.",
+            options_.host));
   }
   if (options_.url.empty()) {
     if (!proxies_.empty()) refuse("--proxy needs --url, the https:// address that people use.");
@@ -127,8 +128,8 @@ void Exposure::check_origin(const HttpRequest& request, bool has_cookie) const {
   const std::string origin = lower_case(request.header("origin"));
   const std::string own = (has_tls() ? "https://" : "http://") + lower_case(request.header("host"));
   // Behind a proxy, the same name by plain http is another site.
-  const bool is_direct =
-      proxies_.empty() || host_of(request.header("host")) != host_of(options_.url.substr(https.size()));
+  const bool is_direct = proxies_.empty() || host_of(request.header("host")) !=
+                                                 host_of(options_.url.substr(https.size()));
   if ((is_direct && origin == own) || (!options_.url.empty() && origin == options_.url)) return;
   throw Refusal(Status::forbidden, "cross_site",
                 fmt("a page of {} may not use this server. If that is the server's own address, "

@@ -107,11 +107,12 @@ httplib::Server::HandlerResponse prepare(const httplib::Request& request,
 }
 
 void configure(httplib::Server& server) {
-  server.set_default_headers({{"Cache-Control", "no-store"},
-                              {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"},
-                              {"Cross-Origin-Resource-Policy", "same-origin"},
-                              {"Referrer-Policy", "same-origin"},
-                              {"X-Content-Type-Options", "nosniff"}});
+  server.set_default_headers(
+      {{"Cache-Control", "no-store"},
+       {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"},
+       {"Cross-Origin-Resource-Policy", "same-origin"},
+       {"Referrer-Policy", "same-origin"},
+       {"X-Content-Type-Options", "nosniff"}});
   server.set_payload_max_length(max_request_bytes);
   server.set_keep_alive_max_count(10'000);
   server.set_tcp_nodelay(true);

@@ -55,11 +55,12 @@ Json openapi_document(const std::vector<Route>& routes) {
   }
   const Json schemes{{"token", {{"type", "http"}, {"scheme", "bearer"}}},
                      {"session", {{"type", "apiKey"}, {"in", "cookie"}, {"name", session_cookie}}}};
-  return {{"openapi", "3.1.0"},
-          {"info", {{"title", "streammill"}, {"version", version()}}},
-          {"security", Json::array({Json{{"token", Json::array()}}, Json{{"session", Json::array()}}})},
-          {"paths", paths},
-          {"components", {{"schemas", schemas}, {"securitySchemes", schemes}}}};
+  return {
+      {"openapi", "3.1.0"},
+      {"info", {{"title", "streammill"}, {"version", version()}}},
+      {"security", Json::array({Json{{"token", Json::array()}}, Json{{"session", Json::array()}}})},
+      {"paths", paths},
+      {"components", {{"schemas", schemas}, {"securitySchemes", schemes}}}};
 }
 
 }  // namespace streammill::server

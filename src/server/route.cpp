@@ -2,7 +2,8 @@
 
 namespace streammill::server {
 
-Reply::Reply(const Json& value) : body(value.dump(-1, ' ', false, Json::error_handler_t::replace)) {}
+Reply::Reply(const Json& value)
+    : body(value.dump(-1, ' ', false, Json::error_handler_t::replace)) {}
 
 Reply Reply::written(std::string text) {
   Reply reply;

@@ -38,9 +38,10 @@ void serve(const jobs::Host& host, const Exposure& exposure, const std::stop_tok
   std::string greeting = fmt("Listening on {}{}\n", local, url == local ? "" : " for " + url);
   if (!set_up) {
     const std::string link = fmt("{}/setup?code={}", url, setup_code);
-    greeting += fmt("\nThere is no administrator yet. This set-up link works once, for an hour:\n\n"
-                    "  {}\n\n{}",
-                    link, setup_instructions(link));
+    greeting +=
+        fmt("\nThere is no administrator yet. This set-up link works once, for an hour:\n\n"
+            "  {}\n\n{}",
+            link, setup_instructions(link));
   }
   announce(greeting);
   jobs::supervise(host, claim, stop);

@@ -31,11 +31,11 @@ Reply read_audit(const Request& request) {
   const Json& given = request.parameters;
   Store store(request.home, Store::Access::reading);
   Json entries = Json::array();
-  for (const AuditEntry& entry :
-       search_audit(store, {.before = given.value("before", std::numeric_limits<std::int64_t>::max()),
-                            .limit = given.value("limit", 100),
-                            .actor = given.value("actor", ""),
-                            .action = given.value("action", "")})) {
+  for (const AuditEntry& entry : search_audit(
+           store, {.before = given.value("before", std::numeric_limits<std::int64_t>::max()),
+                   .limit = given.value("limit", 100),
+                   .actor = given.value("actor", ""),
+                   .action = given.value("action", "")})) {
     entries.push_back({{"id", entry.id},
                        {"time", format_time(entry.time)},
                        {"actor", entry.actor},
@@ -76,15 +76,16 @@ void add_system_routes(Api& api) {
            .response = Schema::text(),
            .media_type = "text/plain; version=0.0.4; charset=utf-8",
            .handle = [&api](const Request&) { return scrape(api); }});
-  api.add({.id = "audit.list",
-           .path = "/api/audit",
-           .summary = "List who changed or started what, newest first",
-           .query = {{"before", Schema::integer().optional().about("An entry's id, for the next page")},
-                     {"limit", Schema::integer().between(1, 1000).optional().about("Default: 100")},
-                     {"actor", Schema::text().optional()},
-                     {"action", Schema::text().optional()}},
-           .response = Schema::list(audit_schema()),
-           .handle = read_audit});
+  api.add(
+      {.id = "audit.list",
+       .path = "/api/audit",
+       .summary = "List who changed or started what, newest first",
+       .query = {{"before", Schema::integer().optional().about("An entry's id, for the next page")},
+                 {"limit", Schema::integer().between(1, 1000).optional().about("Default: 100")},
+                 {"actor", Schema::text().optional()},
+                 {"action", Schema::text().optional()}},
+       .response = Schema::list(audit_schema()),
+       .handle = read_audit});
   api.add({.id = "system.openapi",
            .path = "/api/openapi.json",
            .summary = "Describe every route",

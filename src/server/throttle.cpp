@@ -36,10 +36,11 @@ void Throttle::charge(const std::string& name, const std::string& address, TimeP
     }
   }
   if (free > now) {
-    throw Refusal(Status::too_many_requests, "too_many_attempts",
-                  fmt("there have been too many wrong passwords. Try again in {}.",
-                      counted(std::chrono::ceil<std::chrono::minutes>(free - now).count(), "minute")),
-                  {{"retry_after", std::chrono::ceil<std::chrono::seconds>(free - now).count()}});
+    throw Refusal(
+        Status::too_many_requests, "too_many_attempts",
+        fmt("there have been too many wrong passwords. Try again in {}.",
+            counted(std::chrono::ceil<std::chrono::minutes>(free - now).count(), "minute")),
+        {{"retry_after", std::chrono::ceil<std::chrono::seconds>(free - now).count()}});
   }
   for (const auto& [key, limit] : limits) failures_[key].insert(now);
 }

@@ -16,11 +16,12 @@ Turns::Turn::Turn(Turns& turns, std::int64_t person) : turns_(&turns), person_(p
     turns.waiters_.erase(waiter);
   }
   if (!is_free()) {
-    throw Refusal(Status::too_many_requests, "too_many_queries",
-                  fmt("{} as many queries under way as are allowed ({}). Try again when one has ended.",
-                      has_too_many() ? "you have" : "the server has",
-                      has_too_many() ? limits.for_a_person : limits.in_all),
-                  {{"retry_after", 1}});
+    throw Refusal(
+        Status::too_many_requests, "too_many_queries",
+        fmt("{} as many queries under way as are allowed ({}). Try again when one has ended.",
+            has_too_many() ? "you have" : "the server has",
+            has_too_many() ? limits.for_a_person : limits.in_all),
+        {{"retry_after", 1}});
   }
   turns.holders_.insert(person);
 }

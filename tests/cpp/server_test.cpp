@@ -112,15 +112,12 @@ TEST_F(ServerTest, a_request_that_goes_round_the_proxy_is_refused) {
 TEST_F(ServerTest, queries_under_way_are_limited_for_each_person_and_in_all) {
   std::counting_semaphore<> entered(0);
   std::latch released(1);
-  api.add({.id = "slow",
-           .path = "/slow",
-           .need = Need::sign_in,
-           .slow = true,
-           .handle = [&](Request&) {
-             entered.release();
-             released.wait();
-             return Reply();
-           }});
+  api.add(
+      {.id = "slow", .path = "/slow", .need = Need::sign_in, .slow = true, .handle = [&](Request&) {
+         entered.release();
+         released.wait();
+         return Reply();
+       }});
   open({}, {.in_all = 2, .for_a_person = 1, .patience = 1ms});
   const std::array people{credential_for("a"), credential_for("b"), credential_for("c")};
   const auto ask = [&](int person) { return get("/slow", "authorization", people.at(person)); };
@@ -138,9 +135,10 @@ TEST_F(ServerTest, queries_under_way_are_limited_for_each_person_and_in_all) {
 }
 
 TEST_F(ServerTest, a_librarys_own_failure_is_neither_logged_nor_shown) {
-  api.add({.id = "broken", .path = "/broken", .need = Need::sign_in, .handle = [](Request&) -> Reply {
-             throw std::runtime_error("a row");
-           }});
+  api.add(
+      {.id = "broken", .path = "/broken", .need = Need::sign_in, .handle = [](Request&) -> Reply {
+         throw std::runtime_error("a row");
+       }});
   open();
   const HttpResponse response = get("/broken", "authorization", credential_for("a"));
   EXPECT_EQ(response.status, Status::internal);

@@ -218,6 +218,8 @@ def test_a_kerberos_setting_that_a_shell_would_act_on_is_refused(refusing_addres
     for name, value in [("principal", "a;b"), ("keytab", "$HOME/a"), ("principal", "-a")]:
         settings = {f"sasl.kerberos.{name}": value}
         profile = {"bootstrap_servers": refusing_address, "client_settings": settings}
-        streammill("profile", "add", "p", "--file", "-", "--replace", stdin=json.dumps(profile).encode())
+        streammill(
+            "profile", "add", "p", "--file", "-", "--replace", stdin=json.dumps(profile).encode()
+        )
 
         assert "shell command" in streammill("topics", "p", expect=1).err

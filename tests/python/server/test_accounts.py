@@ -148,7 +148,11 @@ def test_a_token_is_shown_once_and_is_revoked_by_its_owner_or_an_administrator(s
 
 def test_each_change_of_a_group_holds_from_the_next_request(site):
     for permissions in [["use_streams"], [], ["manage_streams"], []] * 5:
-        ok(site.admin.put("/api/groups/g", json={"members": ["viewer"], "permissions": permissions}))
+        ok(
+            site.admin.put(
+                "/api/groups/g", json={"members": ["viewer"], "permissions": permissions}
+            )
+        )
         person = ok(site.viewer.get("/api/session"))
         assert [name for name, value in person.items() if value is True] == permissions
 
@@ -251,4 +255,6 @@ def test_the_audit_log_has_changes_but_not_reads_or_refusals(site):
     removal, grant, *_ = ok(site.admin.get("/api/audit"))
     assert (removal["id"], removal["address"]) == (newest + 4, "command line")
     assert (grant["address"], grant["detail"]) == ("127.0.0.1", '{"namespaces":["bronze"]}')
-    assert audited(site, actor="viewer", before=newest + 2) == [("viewer", "session.open", "viewer")]
+    assert audited(site, actor="viewer", before=newest + 2) == [
+        ("viewer", "session.open", "viewer")
+    ]
