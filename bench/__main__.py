@@ -13,6 +13,8 @@ from bench import (
     pulsar_read,
     read,
     search,
+    viewers,
+    watching,
     write,
 )
 from bench.harness import Settings
@@ -33,6 +35,10 @@ SUITES = {
     "upsert": keyed.run_upserts,
     "keys": keyed.run_commits,
     "freshness": freshness.run,
+    "ingest": watching.run_ingest,
+    "window": watching.run_window,
+    "delay": watching.run_delay,
+    "viewers": viewers.run,
 }
 
 
@@ -41,7 +47,12 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", choices=SUITES, help="all of them by default")
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=600, help="how long freshness runs")
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=600,
+        help="how long freshness runs; delay takes at most 60, and each turn of viewers 15",
+    )
     given = parser.parse_args()
     for name in given.suites or SUITES:
         SUITES[name](Settings(given.messages, given.rounds, given.seconds))

@@ -43,7 +43,7 @@ def _keys_of_changes(count: int, keys: int) -> Numbers:
     return np.concatenate([np.arange(orders.PARTITIONS), chosen])
 
 
-def _produce(topic: str, keys: Numbers, first: int) -> Times:
+def produce(topic: str, keys: Numbers, first: int) -> Times:
     """Send a change to each key, numbered from `first`, at the rate. Return when each was sent."""
     failures: list[object] = []
     producer = Producer(
@@ -156,9 +156,9 @@ def run(settings: Settings) -> None:
     with temporary_home() as home:
         reader = _Reader(home, keys)
         with ProcessPoolExecutor(1, spawning) as pool, _pipeline() as (topic, check):
-            pool.submit(_produce, topic, keys[:first], 0).result()
+            pool.submit(produce, topic, keys[:first], 0).result()
             reader.follow(first, check)
-            sending = pool.submit(_produce, topic, keys[first:], first)
+            sending = pool.submit(produce, topic, keys[first:], first)
             reader.follow(len(keys), check)
             sent = sending.result()
         latest = dict(zip(keys.tolist(), itertools.count()))

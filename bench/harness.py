@@ -41,12 +41,22 @@ def peak_memory(process: int | str = "self") -> int:
     return int(found[1]) * 1024 if found else 0
 
 
-def peak_memory_of_tree(process: int | str = "self") -> int:
-    """The sum of the peaks of a process and its living descendants."""
-    total = peak_memory(process)
+def process_tree(process: int | str = "self") -> list[int | str]:
+    """A process and its living descendants."""
+    found = [process]
     for thread in Path(f"/proc/{process}/task").iterdir():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # One has just ended.
-            total += sum(map(peak_memory_of_tree, (thread / "children").read_text().split()))
+            for child in (thread / "children").read_text().split():
+                found += process_tree(child)
+    return found
+
+
+def peak_memory_of_tree(process: int | str = "self") -> int:
+    """The sum of the peaks of a process and its living descendants."""
+    total = 0
+    for each in process_tree(process):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            total += peak_memory(each)
     return total
 
 

@@ -57,6 +57,7 @@ void bind_read(nb::module_& module, nb::class_<Client>& client);
 void bind_objects(nb::module_& module);
 void bind_schemas(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_watch(nb::module_& module, nb::class_<Client>& client);
 void bind_write(nb::class_<Client>& client);
 
 }  // namespace streammill::python

@@ -36,6 +36,7 @@ void bind(nb::module_& module) {
   bind_schemas(module);
   bind_read(module, client);
   bind_follow(module, client);
+  bind_watch(module, client);
   bind_objects(module);
   bind_tables(module);
   bind_write(client);

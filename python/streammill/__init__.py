@@ -27,6 +27,7 @@ from streammill._landing import LandStatus
 from streammill._publishers import Publisher, stream_publisher
 from streammill._sources import KafkaSource, Protobuf, StreamSource
 from streammill._tables import Table, TableVersion, TableWrite, sql, table, tables, write_table
+from streammill._watching import Tick, Watch
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -75,6 +76,8 @@ __all__ = [
     "Dataset",
     "Field",
     "Follower",
+    "Tick",
+    "Watch",
     "GroupInUseError",
     "IncompleteReadError",
     "IncompleteWriteError",

@@ -21,6 +21,7 @@ from streammill._landing import Landing
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
 from streammill._reading import Reading
+from streammill._watching import Watching
 
 
 class TopicInfo(TypedDict):
@@ -49,7 +50,7 @@ class TopicCreation(TypedDict, total=False):
     created: Required[bool]
 
 
-class StreamClient(Reading, Landing):
+class StreamClient(Reading, Watching, Landing):
     """Reads and writes the topics of one cluster. Make one with `streammill.stream`.
 
     It connects on first use and keeps its connections for the next call. Threads may share it,

@@ -134,6 +134,13 @@ class FollowStream:
     def ended(self) -> bool: ...
     def take_warning(self) -> str: ...
 
+# The rows, the facts as JSON, and the facts for people.
+WatchAnswer: TypeAlias = tuple[ArrowStream, str, list[str]]
+
+class LocalWatch:
+    def current(self) -> WatchAnswer: ...
+    def next(self) -> WatchAnswer: ...
+
 # The value, whether it is a record, the key, the headers, the timestamp and the partition.
 TrialMessage: TypeAlias = tuple[
     bytes | None, bool, bytes | None, list[tuple[str, bytes | None]], int, int
@@ -222,5 +229,14 @@ class Client:
     def follow(
         self, options: ReadOptions, position: str | None, timeout: float | None
     ) -> FollowStream: ...
+    def watch(
+        self,
+        query: str,
+        options: ReadOptions,
+        budget: int,
+        max_bytes: str,
+        max_rows: int,
+        timeout: float | None,
+    ) -> LocalWatch: ...
     def commit(self, commit: GroupCommit, timeout: float | None) -> None: ...
     def groups(self, topic: str, timeout: float | None) -> ArrowStream: ...

@@ -53,7 +53,7 @@ class _NotebookLine:
             self.show("")
 
 
-def _in_notebook() -> bool:
+def in_notebook() -> bool:
     # Whoever runs a notebook has imported these already.
     if "IPython.display" not in sys.modules:
         return False
@@ -63,13 +63,13 @@ def _in_notebook() -> bool:
 @contextlib.contextmanager
 def progress_line(label: str, wanted: bool | None) -> Iterator[Callable[[str], None] | None]:
     """Give a function that redraws one line, or with "" removes it, as the end does; or None."""
-    in_notebook = _in_notebook()
+    is_notebook = in_notebook()
     if wanted is None:
-        wanted = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+        wanted = is_notebook or (sys.stderr is not None and sys.stderr.isatty())
     if not wanted:
         yield None
         return
-    line = _NotebookLine() if in_notebook else _TerminalLine()
+    line = _NotebookLine() if is_notebook else _TerminalLine()
     try:
         yield lambda text: line.show(f"{label}: {text}") if text else line.clear()
     finally:

@@ -14,6 +14,7 @@ Command root_command() {
               read_command,
               follow_command,
               sql_command,
+              watch_command,
               land_command,
               write_command,
               topics_command,

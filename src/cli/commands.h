@@ -11,6 +11,7 @@ Command read_command();
 Command follow_command();
 Command sql_command();
 Command groups_command();
+Command watch_command();
 Command write_command();
 Command land_command();
 Command rejects_command();

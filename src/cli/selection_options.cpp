@@ -44,7 +44,9 @@ DecodeOptions decode_options_from(const Invocation& invocation) {
     return parse_format(invocation.value(name).value_or("auto"), name);
   };
   DecodeOptions options{.format = format("--format"), .key_format = format("--key-format")};
-  if (invocation.has("--columns")) options.columns = invocation.items("--columns");
+  if (invocation.offers("--columns") && invocation.has("--columns")) {
+    options.columns = invocation.items("--columns");
+  }
   options.set_schemas(schema_from(invocation, Role::value), schema_from(invocation, Role::key));
   return options;
 }

@@ -13,6 +13,7 @@ import streammill as sm
 from support.network import run_python
 from support.peer import Record, connect, gather, new_name, numbered, numbers
 from support.topics import METADATA, wait_until
+from support.watching import await_rows, first, watching
 
 PROVIDERS = sorted(
     each.stem.removesuffix("_peer")
@@ -377,6 +378,23 @@ def test_following_a_topic_that_was_made_again_is_not_intact(peer, client):
     with follower:
         assert follower.gap != "intact"
         assert gather(follower, 10) == list(range(10, 20))
+
+
+def test_watching_sees_each_message_from_its_start_on(peer, client):
+    topic = filled(peer, 10)
+    sql = f'select count(*) as seen, sum(n) as total from "{topic}"'
+
+    with client.watch(sql, frame="arrow") as watch, watching("broker", sql) as command:
+        assert watch.poll().rows.to_pylist() == [{"seen": 0, "total": None}]
+        assert next(command.ticks)["rows"] == [{"seen": 0, "total": None}]
+        peer.send(topic, numbered(range(10, 40), partitions_of(peer)))
+
+        rows = [{"seen": 30, "total": sum(range(10, 40))}]
+        tick = await_rows(watch, rows)
+        line = first(command.ticks, lambda line: line["rows"] == rows)
+
+    assert (tick.state, tick.consuming, tick.sampled, tick.gaps) == ("running", True, False, [])
+    assert (line["state"], line["notices"]) == ("running", [])
 
 
 def test_the_commands(peer, client, tmp_path):

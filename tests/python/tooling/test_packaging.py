@@ -46,6 +46,7 @@ print(json.dumps({{
     "rows": [[{{"id": row["id"], "customer": row["customer"]}} for row in frame] for frame in rows],
     "refusal": refusal,
     "largest": int(client.sql(f'select max(id) as id from "{{sys.argv[2]}}"')["id"][0]),
+    "watched": len(client.watch(f'select count(id) from "{{sys.argv[2]}}"').poll().rows),
     "loaded": open("/proc/self/maps").read(),
 }}))
 """
@@ -146,6 +147,7 @@ def test_it_reads_beside_other_arrows_and_kafka_clients(installed, orders, impor
     assert result["rows"] == [ORDERS] * 3
     assert orders[1] in result["refusal"]
     assert result["largest"] == ORDERS[-1]["id"]
+    assert result["watched"] == 1
     assert str(installed.package / "lib/libstreammill.so") in result["loaded"]
     assert "/pyarrow/libarrow.so" in result["loaded"]
     assert sys.prefix not in result["loaded"]
