@@ -41,6 +41,16 @@ std::string cookie_for(const std::string& session, bool secure) {
              secure ? "; Secure" : "");
 }
 
+void read_input(const HttpRequest& http, const RouteTable::Match& match, Request& request) {
+  const Route& route = *match.route;
+  request.parameters = match.parameters();
+  request.body = read_body(http, route);
+  if (route.method != Method::get && !route.only_reads) request.audit.action = route.id;
+  for (const auto& [name, value] : match.path) {
+    request.audit.target += request.audit.target.empty() ? value : "/" + value;
+  }
+}
+
 HttpResponse response_for(const Refusal& refusal) {
   HttpResponse response{.status = refusal.status(),
                         .media_type = "application/json",
@@ -72,7 +82,6 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
   const auto began = std::chrono::steady_clock::now();
   Request request{.call = Call({.stop = options_.stop}),
                   .home = api_->home,
-                  .now = api_->clock->now(),
                   .address = exposure_.client_address(http)};
   std::string route = "none";
   HttpResponse response;
@@ -81,6 +90,11 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
     const RouteTable::Match match = table_.find(http.method, http.target);
     route = match.route->id;
     admit(http, match, request);
+    read_input(http, match, request);
+    std::optional<Turns::Turn> turn;
+    if (match.route->slow) turn.emplace(turns_, request.caller.id());
+    // Access may have been taken away meanwhile.
+    if (turn && turn->waited()) admit(http, match, request);
     response = run(*match.route, request);
   } catch (const std::exception& failure) {
     response = response_for(explain(failure, route, request.caller));
@@ -94,6 +108,8 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
 
 void Dispatcher::admit(const HttpRequest& http, const RouteTable::Match& match, Request& request) {
   const Route& route = *match.route;
+  request.now = api_->clock->now();
+  request.caller = {};
   const auto shown = route.need == Need::nothing ? std::nullopt : shown_credential(http);
   if (route.method != Method::get) {
     exposure_.check_origin(http, shown && shown->kind == Credential::Kind::session);
@@ -115,16 +131,10 @@ void Dispatcher::admit(const HttpRequest& http, const RouteTable::Match& match, 
   for (const auto& [name, value] : match.path) {
     if (name == "profile") request.caller.require_profile(value);
     if (name == "namespace") request.caller.require_namespace(value);
-    request.audit.target += request.audit.target.empty() ? value : "/" + value;
   }
-  if (route.method != Method::get && !route.only_reads) request.audit.action = route.id;
-  request.parameters = match.parameters();
-  request.body = read_body(http, route);
 }
 
-HttpResponse Dispatcher::run(const Route& route, Request& request) {
-  std::optional<Turns::Turn> turn;
-  if (route.slow) turn.emplace(turns_, request.caller.id());
+HttpResponse Dispatcher::run(const Route& route, Request& request) const {
   Reply reply = route.handle(request);
   if (!request.audit.action.empty()) audit(request);
   HttpResponse response{.status = reply.body.empty() ? Status::no_content : Status::ok,
@@ -169,6 +179,8 @@ Refusal Dispatcher::explain(const std::exception& failure, const std::string& ro
 void Dispatcher::report(Metrics& metrics) {
   metrics.gauge("queries_under_way", "Requests that are running SQL or waiting for a broker.",
                 static_cast<double>(turns_.taken()));
+  metrics.gauge("queries_waiting", "Requests that are waiting for a turn to run.",
+                static_cast<double>(turns_.waiting()));
   const std::scoped_lock lock(mutex_);
   for (const auto& [key, tally] : tallies_) {
     const Metrics::Labels labels{{"route", key.first},

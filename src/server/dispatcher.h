@@ -41,7 +41,7 @@ class Dispatcher {
   };
 
   void admit(const HttpRequest& http, const RouteTable::Match& match, Request& request);
-  HttpResponse run(const Route& route, Request& request);
+  HttpResponse run(const Route& route, Request& request) const;
   void audit(const Request& request) const;
   [[nodiscard]] Refusal explain(const std::exception& failure, const std::string& route,
                                 const Caller& caller) const;

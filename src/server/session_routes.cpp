@@ -37,39 +37,45 @@ Reply open_session(Store& store, const User& user, Request& request) {
   return reply;
 }
 
-/// Checks a password under the throttle, and then runs `act` with the account and a Store for
-/// writing. Throws `wrong`, whether it is the name or the password that is.
-Reply with_password(Throttle& throttle, const Request& request, const std::string& name,
-                    const std::string& password, const Refusal& wrong,
-                    const std::function<Reply(Store&, User&)>& act) {
+/// The account as it was when `password` matched. Empty whether it is the name or the password
+/// that is wrong.
+std::optional<User> try_password(Throttle& throttle, const Request& request,
+                                 const std::string& name, const std::string& password) {
   throttle.charge(name, request.address, request.now);
-  const std::string hash = [&] {
+  User user = [&] {
     Store store(request.home, Store::Access::reading);
-    return find_user(store, name).value_or(User{}).password_hash;
+    return find_user(store, name).value_or(User{});
   }();
-  const bool matches = is_password(password, hash);
-
-  Store store(request.home, Store::Access::writing);
-  std::optional<User> user = find_user(store, name);
-  if (matches && user && user->password_hash == hash) {
+  if (is_password(password, user.password_hash)) {
     throttle.refund(name, request.address, request.now);
-    return act(store, *user);
+    return user;
   }
-  // A name that is nobody's may be a password, typed in the wrong place.
+  Store store(request.home, Store::Access::writing);
+  // Not `name`: one that is nobody's may be a password, typed in the wrong place.
   record(store, {.time = request.now,
                  .actor = request.caller.name(),
                  .address = request.address,
                  .action = "session.refused",
-                 .target = user ? user->name : ""});
+                 .target = user.name});
   store.commit();
-  throw wrong;
+  return std::nullopt;
+}
+
+/// The account as it is now, unless its password has changed since it was tried.
+std::optional<User> afresh(Store& store, const User& tried) {
+  std::optional<User> user = find_user(store, tried.name);
+  if (user && user->password_hash != tried.password_hash) user.reset();
+  return user;
 }
 
 Reply sign_in(Throttle& throttle, Request& request) {
-  return with_password(
-      throttle, request, request.body.at("name"), request.body.at("password"),
-      {Status::unauthorized, "wrong_password", "the name or the password is wrong. Try again."},
-      [&](Store& store, const User& user) { return open_session(store, user, request); });
+  const Json& body = request.body;
+  if (const auto tried = try_password(throttle, request, body.at("name"), body.at("password"))) {
+    Store store(request.home, Store::Access::writing);
+    if (const auto user = afresh(store, *tried)) return open_session(store, *user, request);
+  }
+  throw Refusal(Status::unauthorized, "wrong_password",
+                "the name or the password is wrong. Try again.");
 }
 
 Reply sign_out(Request& request) {
@@ -83,18 +89,20 @@ Reply sign_out(Request& request) {
 }
 
 Reply change_password(Throttle& throttle, Request& request) {
-  const std::string hash = hash_password(request.body.at("new").get<std::string>());
-  request.audit.target = request.caller.name();
-  return with_password(
-      throttle, request, request.caller.name(), request.body.at("current"),
-      {Status::forbidden, "wrong_password", "the current password is wrong. Try again."},
-      [&](Store& store, User& user) {
-        user.password_hash = hash;
-        update_user(store, user);
-        end_other_sessions(store, user.id, request.credential);
-        store.commit();
-        return Reply();
-      });
+  const std::string& name = request.caller.name();
+  if (const auto tried = try_password(throttle, request, name, request.body.at("current"))) {
+    const std::string hash = hash_password(request.body.at("new").get<std::string>());
+    Store store(request.home, Store::Access::writing);
+    if (auto user = afresh(store, *tried)) {
+      user->password_hash = hash;
+      update_user(store, *user);
+      end_other_sessions(store, user->id, request.credential);
+      store.commit();
+      request.audit.target = name;
+      return {};
+    }
+  }
+  throw Refusal(Status::forbidden, "wrong_password", "the current password is wrong. Try again.");
 }
 
 class SetupLink {

@@ -10,10 +10,11 @@ Turns::Turn::Turn(Turns& turns, std::int64_t person) : turns_(&turns), person_(p
   const auto has_too_many = [&] { return turns.holders_.count(person) >= limits.for_a_person; };
   const auto is_free = [&] { return turns.holders_.size() < limits.in_all && !has_too_many(); };
   std::unique_lock lock(turns.mutex_);
-  if (turns.waiters_.count(person) < limits.waiting_for_a_person) {
-    const auto waiter = turns.waiters_.insert(person);
+  if (!is_free() && turns.waiting_ < limits.waiting) {
+    ++turns.waiting_;
     turns.freed_.wait_for(lock, limits.patience, is_free);
-    turns.waiters_.erase(waiter);
+    --turns.waiting_;
+    waited_ = true;
   }
   if (!is_free()) {
     throw Refusal(
@@ -35,6 +36,11 @@ Turns::Turn::~Turn() {
 std::size_t Turns::taken() {
   const std::scoped_lock lock(mutex_);
   return holders_.size();
+}
+
+std::size_t Turns::waiting() {
+  const std::scoped_lock lock(mutex_);
+  return waiting_;
 }
 
 }  // namespace streammill::server

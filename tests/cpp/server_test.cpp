@@ -37,6 +37,12 @@ class ServerTest : public testing::Test {
     api.home = mkdtemp(pattern.data());
     api.clock = clock;
     add_session_routes(api, "code");
+    const auto wait = [this](Request&) {
+      entered.release();
+      released.wait();
+      return Reply();
+    };
+    api.add({.id = "slow", .path = "/slow", .need = Need::sign_in, .slow = true, .handle = wait});
   }
   void TearDown() override { remove_all(api.home); }
 
@@ -75,6 +81,8 @@ class ServerTest : public testing::Test {
   Api api;
   std::optional<Dispatcher> dispatcher;
   std::string log;
+  std::counting_semaphore<> entered{0};
+  std::latch released{1};
 };
 
 TEST_F(ServerTest, the_setup_link_lasts_an_hour) {
@@ -110,14 +118,6 @@ TEST_F(ServerTest, a_request_that_goes_round_the_proxy_is_refused) {
 }
 
 TEST_F(ServerTest, queries_under_way_are_limited_for_each_person_and_in_all) {
-  std::counting_semaphore<> entered(0);
-  std::latch released(1);
-  api.add(
-      {.id = "slow", .path = "/slow", .need = Need::sign_in, .slow = true, .handle = [&](Request&) {
-         entered.release();
-         released.wait();
-         return Reply();
-       }});
   open({}, {.in_all = 2, .for_a_person = 1, .patience = 1ms});
   const std::array people{credential_for("a"), credential_for("b"), credential_for("c")};
   const auto ask = [&](int person) { return get("/slow", "authorization", people.at(person)); };
@@ -132,6 +132,29 @@ TEST_F(ServerTest, queries_under_way_are_limited_for_each_person_and_in_all) {
     released.count_down();
   }
   EXPECT_EQ(ask(0).status, Status::no_content);
+}
+
+TEST_F(ServerTest, access_that_is_taken_away_while_a_request_waits_is_gone) {
+  open({}, {.in_all = 1, .patience = 1h, .waiting = 1});
+  const std::array people{credential_for("a"), credential_for("b")};
+  const auto ask = [&](int person) { return get("/slow", "authorization", people.at(person)); };
+  const auto is_waiting = [&] {
+    Metrics metrics;
+    api.metrics.at(0)(metrics);
+    return metrics.text().find("queries_waiting 1") != std::string::npos;
+  };
+  const std::jthread first(ask, 0);
+  entered.acquire();
+  auto second = std::async(std::launch::async, ask, 1);
+  while (!is_waiting()) std::this_thread::sleep_for(1ms);
+  EXPECT_EQ(ask(0).status, Status::too_many_requests);
+  {
+    Store store(api.home, Store::Access::writing);
+    remove_user(store, "b");
+    store.commit();
+  }
+  released.count_down();
+  EXPECT_EQ(second.get().status, Status::unauthorized);
 }
 
 TEST_F(ServerTest, a_librarys_own_failure_is_neither_logged_nor_shown) {
