@@ -5,6 +5,7 @@
 #include "server/core_routes.h"
 #include "server/dispatcher.h"
 #include "server/listener.h"
+#include "server/routes/routes.h"
 #include "server/secrecy.h"
 
 namespace streammill::server {
@@ -28,6 +29,7 @@ void serve(const jobs::Host& host, const Exposure& exposure, const std::stop_tok
   Api api{.home = host.home, .clock = host.clock};
   add_session_routes(api, setup_code);
   add_account_routes(api);
+  add_product_routes(api);
   add_system_routes(api);
   Dispatcher dispatcher(api, exposure, {.stop = stop, .say = host.say});
   const Listener listener(exposure,
