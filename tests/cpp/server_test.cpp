@@ -52,7 +52,8 @@ class ServerTest : public testing::Test {
                                            .turns = turns});
   }
 
-  std::string credential_for(const std::string& name, Credential credential = {}) const {
+  [[nodiscard]] std::string credential_for(const std::string& name,
+                                           Credential credential = {}) const {
     Store store(api.home, Store::Access::writing);
     credential.user = add_user(store, {.name = name}).id;
     const std::string secret = issue(store, credential);
@@ -177,7 +178,7 @@ TEST_F(ServerTest, what_is_cached_is_read_once_and_again_after_each_change) {
     return Store(api.home, Store::Access::reading).run("select 1 from users").size();
   };
   for (std::size_t users = 1; users <= 3; ++users) {
-    credential_for(fmt("u{}", users));
+    std::ignore = credential_for(fmt("u{}", users));
     EXPECT_EQ(cache.get("", count_users), users);
     while (!store_stamp(api.home)) std::this_thread::sleep_for(5ms);
     EXPECT_EQ(cache.get("", count_users), users);
