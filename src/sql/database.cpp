@@ -12,6 +12,7 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "sql/duckdb_api.h"
+#include "sql/helpers.h"
 #include "sql/parse.h"
 #include "sql/result.h"
 #include "sql/table_function.h"
@@ -56,7 +57,7 @@ std::string printable_lines(std::string_view text) {
 
 struct Database::State {
   Budget budget;
-  std::exception_ptr input_failure;
+  Inputs shared;
   std::optional<SpillFolder> spill;
   Owned<duckdb_database, &Api::close> database;
   Connection converter;
@@ -67,7 +68,9 @@ struct Database::State {
 
   [[noreturn]] void fail(const char* reported) {
     prepared_text.clear();
-    if (input_failure) std::rethrow_exception(std::exchange(input_failure, nullptr));
+    if (const std::scoped_lock lock(shared.mutex); shared.failure) {
+      std::rethrow_exception(std::exchange(shared.failure, nullptr));
+    }
     std::string message = reported != nullptr ? reported : "DuckDB gave no reason";
     std::optional<std::size_t> byte;
     if (const auto facts = nlohmann::json::parse(message, nullptr, false); facts.is_object()) {
@@ -86,9 +89,10 @@ struct Database::State {
     const std::map<std::string, std::string> settings{
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
+        {"external_threads", std::to_string(shared.threads)},
         {"memory_limit", fmt("{}B", memory)},
         {"temp_directory", spill ? spill->path() : ""},
-        {"threads", "1"},
+        {"threads", std::to_string(shared.threads)},
     };
     Owned<duckdb_config, &Api::destroy_config> config;
     duck().create_config(config.address());
@@ -102,6 +106,7 @@ struct Database::State {
         duck().connect(database.get(), converter.address()) != DuckDBSuccess) {
       fail(error);
     }
+    shared.connection = converter.get();
   }
 
   void prepare(const std::string& statement) {
@@ -113,6 +118,13 @@ struct Database::State {
     }
     prepared_text = statement;
   }
+
+  /// Its tasks would otherwise go on with the next statement, and read inputs that have changed.
+  void abandon_query() {
+    duck().interrupt(connection.get());
+    prepared_text.clear();
+    prepare("SELECT 1");
+  }
 };
 
 std::string identifier(std::string_view name) { return '"' + join(split(name, '"'), "\"\"") + '"'; }
@@ -120,6 +132,7 @@ std::string identifier(std::string_view name) { return '"' + join(split(name, '"
 Database::Database(Budget budget, Mode mode) : state_(std::make_unique<State>()) {
   state_->budget = std::move(budget);
   if (mode == Mode::spilling) state_->spill.emplace();
+  if (mode == Mode::confined) state_->shared.threads += Helpers::count();
   state_->open();
   Call call;
   // Until this much is ready, a query runs in steps, between which it can be interrupted.
@@ -135,7 +148,7 @@ Database::~Database() = default;
 
 std::string Database::source_for(Input input) {
   const std::string function = fmt("streammill_input_{}", ++state_->inputs);
-  register_input(state_->converter.get(), function, std::move(input), state_->input_failure);
+  register_input(function, std::move(input), state_->shared);
   return fmt("FROM {}()", function);
 }
 
@@ -166,6 +179,8 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
     duck().bind_varchar_length(state.prepared.get(), i + 1, parameters[i].data(),
                                parameters[i].size());
   }
+  std::optional<Helpers> helpers;
+  if (state.shared.threads > 1) helpers.emplace(state.database.get());
   Owned<duckdb_pending_result, &Api::destroy_pending> pending;
   duckdb_pending_state progress =
       duck().pending_prepared_streaming(state.prepared.get(), pending.address()) == DuckDBSuccess
@@ -192,7 +207,10 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
   ResultBuilder builder(result.address(), state.budget);
   for (DataChunk chunk; (chunk = DataChunk(duck().fetch_chunk(result.get()))).get() != nullptr;) {
     enough_rows -= builder.add(chunk.get());
-    if (enough_rows <= 0) break;
+    if (enough_rows <= 0) {
+      state.abandon_query();
+      return builder.finish();
+    }
     check_call();
   }
   // A failure partway looks like the end until it is asked for.

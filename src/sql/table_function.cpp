@@ -6,13 +6,17 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 #include <vector>
 
 #include "base/arrow_status.h"
+#include "base/bytes.h"
 #include "base/error.h"
+#include "sql/plain_vector.h"
 #include "sql/times.h"
 
 namespace streammill::sql {
@@ -20,14 +24,17 @@ namespace {
 
 /// The most rows that DuckDB takes at once.
 constexpr std::int64_t vector_size = 2048;
+/// A thread takes this much of a pass at once, as it does of DuckDB's own tables. So a smaller table
+/// is read in order, which `last` and `list` show.
+constexpr std::int64_t share_rows = 60 * vector_size;
+constexpr std::int64_t share_bytes = 16 * mebibyte;
 
 using ConvertedSchema = Owned<duckdb_arrow_converted_schema, &Api::destroy_arrow_converted_schema>;
 
 /// Columns are converted one by one, so that those a pass does not use cost nothing.
 struct Table {
-  duckdb_connection connection;
+  Inputs* shared;
   Input input;
-  std::exception_ptr* failure;
   std::vector<ConvertedSchema> columns;
 
   void prepare_columns() {
@@ -38,7 +45,7 @@ struct Table {
       check(arrow::ExportSchema(arrow::Schema({may_be_uuid ? field : field->RemoveMetadata()}),
                                 &schema));
       duckdb_error_data error =
-          duck().schema_from_arrow(connection, &schema, columns.emplace_back().address());
+          duck().schema_from_arrow(shared->connection, &schema, columns.emplace_back().address());
       if (schema.release != nullptr) schema.release(&schema);
       check_conversion(error);
     }
@@ -48,6 +55,7 @@ struct Table {
                                   const std::shared_ptr<arrow::Array>& values) const {
     const auto& field = input.schema->field(static_cast<int>(column));
     const FittedTimes fitted(values->data());
+    const std::scoped_lock lock(shared->mutex);
     if (const std::string warning = fitted.warning(field->name()); !warning.empty())
       input.warn(warning);
     const auto batch =
@@ -56,7 +64,7 @@ struct Table {
     check(arrow::ExportRecordBatch(*batch, &array));
     DataChunk chunk;
     duckdb_error_data error =
-        duck().data_chunk_from_arrow(connection, &array, columns[column].get(), chunk.address());
+        duck().data_chunk_from_arrow(shared->connection, &array, columns[column].get(), chunk.address());
     if (array.release != nullptr) array.release(&array);
     check_conversion(error);
     return chunk;
@@ -66,7 +74,13 @@ struct Table {
 struct Pass {
   std::vector<int> columns;
   Batches batches;
-  std::shared_ptr<arrow::RecordBatch> batch;
+  bool ended = false;
+};
+
+/// One thread's part of a pass.
+struct Share {
+  std::deque<std::shared_ptr<arrow::RecordBatch>> batches;
+  /// In the first of them.
   std::int64_t at = 0;
   /// Own the memory of the vectors last given.
   std::vector<DataChunk> given;
@@ -77,14 +91,15 @@ void destroy(void* object) {
   std::default_delete<T>()(static_cast<T*>(object));
 }
 
-/// Exceptions must not cross DuckDB's C interface, so they wait in the table's `failure`.
+/// Exceptions must not cross DuckDB's C interface, so they wait in `failure`.
 template <class Info, class Work>
 void guarded(Info info, void* (*table_of)(Info), void (*fail)(Info, const char*), Work work) {
   Table& table = *static_cast<Table*>(table_of(info));
   try {
     work(table);
   } catch (...) {
-    *table.failure = std::current_exception();
+    const std::scoped_lock lock(table.shared->mutex);
+    table.shared->failure = std::current_exception();
     fail(info, "the input failed");
   }
 }
@@ -102,45 +117,68 @@ void bind(duckdb_bind_info info) {
 }
 
 void start_pass(duckdb_init_info info) {
-  guarded(info, duck().init_get_extra_info, duck().init_set_error, [info](Table& /*table*/) {
+  guarded(info, duck().init_get_extra_info, duck().init_set_error, [info](Table& table) {
     auto pass = std::make_unique<Pass>();
     for (idx_t i = 0; i < duck().init_get_column_count(info); ++i) {
       pass->columns.push_back(static_cast<int>(duck().init_get_column_index(info, i)));
     }
     duck().init_set_init_data(info, pass.release(), destroy<Pass>);
+    duck().init_set_max_threads(info, table.shared->threads);
   });
+}
+
+void start_share(duckdb_init_info info) {
+  guarded(info, duck().init_get_extra_info, duck().init_set_error, [info](Table& /*table*/) {
+    duck().init_set_init_data(info, std::make_unique<Share>().release(), destroy<Share>);
+  });
+}
+
+void take_share(const Table& table, Pass& pass, Share& share) {
+  const std::scoped_lock lock(table.shared->mutex);
+  const Input& input = table.input;
+  if (!pass.batches) pass.batches = input.open ? input.open() : input.open_columns(pass.columns);
+  const std::int64_t wanted = table.shared->threads > 1 ? share_rows : 1;
+  for (std::int64_t rows = 0, bytes = 0; rows < wanted && bytes < share_bytes && !pass.ended;) {
+    pass.ended = true;  // If it throws, no other thread may ask again.
+    auto batch = pass.batches();
+    pass.ended = !batch;
+    if (!batch || batch->num_rows() == 0) continue;
+    rows += batch->num_rows();
+    bytes += arrow::util::TotalBufferSize(*batch);
+    share.batches.push_back(std::move(batch));
+  }
 }
 
 void give_rows(duckdb_function_info info, duckdb_data_chunk output) {
   guarded(info, duck().function_get_extra_info, duck().function_set_error, [=](Table& table) {
     Pass& pass = *static_cast<Pass*>(duck().function_get_init_data(info));
-    const Input& input = table.input;
-    if (!pass.batches) pass.batches = input.open ? input.open() : input.open_columns(pass.columns);
-    while (!pass.batch || pass.at == pass.batch->num_rows()) {
-      pass.batch = pass.batches();
-      pass.at = 0;
-      if (!pass.batch) return;
+    Share& share = *static_cast<Share*>(duck().function_get_local_init_data(info));
+    if (!share.batches.empty() && share.at == share.batches.front()->num_rows()) {
+      share.batches.pop_front();
+      share.at = 0;
     }
-    const std::int64_t rows = std::min(vector_size, pass.batch->num_rows() - pass.at);
-    std::vector<DataChunk> chunks;
-    for (const int column : pass.columns) {
-      const auto values = pass.batch->column(input.open ? column : static_cast<int>(chunks.size()));
-      const DataChunk& chunk = chunks.emplace_back(
-          table.convert(static_cast<std::size_t>(column), values->Slice(pass.at, rows)));
-      duck().vector_reference_vector(duck().data_chunk_get_vector(output, chunks.size() - 1),
-                                     duck().data_chunk_get_vector(chunk.get(), 0));
+    if (share.batches.empty()) take_share(table, pass, share);
+    if (share.batches.empty()) return;
+    const arrow::RecordBatch& batch = *share.batches.front();
+    const std::int64_t rows = std::min(vector_size, batch.num_rows() - share.at);
+    share.given.clear();
+    for (std::size_t i = 0; i < pass.columns.size(); ++i) {
+      const int place = table.input.open ? pass.columns[i] : static_cast<int>(i);
+      duckdb_vector vector = duck().data_chunk_get_vector(output, i);
+      if (fill_plain(vector, *batch.column_data(place), share.at, rows)) continue;
+      const DataChunk& chunk = share.given.emplace_back(table.convert(
+          static_cast<std::size_t>(pass.columns[i]), batch.column(place)->Slice(share.at, rows)));
+      duck().vector_reference_vector(vector, duck().data_chunk_get_vector(chunk.get(), 0));
     }
     duck().data_chunk_set_size(output, static_cast<idx_t>(rows));
-    pass.given = std::move(chunks);
-    pass.at += rows;
+    share.at += rows;
   });
 }
 
 }  // namespace
 
-void register_input(duckdb_connection connection, const std::string& name, Input input,
-                    std::exception_ptr& failure) {
-  auto table = std::make_unique<Table>(Table{connection, std::move(input), &failure});
+void register_input(const std::string& name, Input input, Inputs& shared) {
+  auto table = std::make_unique<Table>(Table{&shared, std::move(input)});
   table->prepare_columns();
   const Owned<duckdb_table_function, &Api::destroy_table_function> function(
       duck().create_table_function());
@@ -148,9 +186,10 @@ void register_input(duckdb_connection connection, const std::string& name, Input
   duck().table_function_set_extra_info(function.get(), table.release(), destroy<Table>);
   duck().table_function_set_bind(function.get(), bind);
   duck().table_function_set_init(function.get(), start_pass);
+  duck().table_function_set_local_init(function.get(), start_share);
   duck().table_function_set_function(function.get(), give_rows);
   duck().table_function_supports_projection_pushdown(function.get(), true);
-  if (duck().register_table_function(connection, function.get()) != DuckDBSuccess) {
+  if (duck().register_table_function(shared.connection, function.get()) != DuckDBSuccess) {
     throw Error(ErrorCode::internal, "DuckDB refused an input.");
   }
 }

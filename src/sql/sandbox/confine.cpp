@@ -32,7 +32,10 @@ std::vector<std::uint32_t> allowed_calls() {
 #ifdef SYS_poll
       SYS_poll,
 #endif
-      SYS_brk,          SYS_clock_gettime,   SYS_clock_nanosleep,
+#ifdef __NR_rseq
+      __NR_rseq,  // This and the next are for a thread that is still starting.
+#endif
+      SYS_set_robust_list, SYS_brk,          SYS_clock_gettime,   SYS_clock_nanosleep,
       SYS_close,        SYS_exit,            SYS_exit_group,
       SYS_futex,        SYS_getcpu,          SYS_getpid,
       SYS_getppid,      SYS_getrandom,       SYS_gettid,

@@ -31,6 +31,25 @@ TEST_F(SandboxTest, GroupsAndJoinsSegments) {
   EXPECT_THAT(rows("describe orders"), HasSubstr("BIGINT"));
 }
 
+TEST_F(SandboxTest, ManyRowsComeWholeAndInOrder) {
+  limit({.max_rows = 1'000'000});
+  const std::string made =
+      "select n, if(n % 7 = 0, null, repeat('é', n % 5) || repeat('x', n % 11)) as word, "
+      "if(n % 5 = 0, null, n / 4) as share, [n] as list from range(300000) t(n)";
+  const std::shared_ptr<arrow::Table> source = unwrap(answer(made).rows->CombineChunks());
+  arrow::TableBatchReader batches(*source);
+  batches.set_chunksize(5003);
+  add("orders", unwrap(batches.ToRecordBatches()));
+  EXPECT_TRUE(answer("from orders").rows->Equals(*source));
+  const std::string sums = "select word, sum(n), sum(share), sum(list[1]) from ({}) group by 1 order by 1";
+  const auto summed = [&](const std::string& table) {
+    return rows(format_arguments(sums, std::make_format_args(table)));
+  };
+  EXPECT_EQ(summed("from orders"), summed(made));
+  tables.back().segments.resize(20);
+  EXPECT_EQ(rows("select first(n) as a, last(n) as z from orders"), R"({"a":0,"z":100059})");
+}
+
 TEST_F(SandboxTest, ARepeatedQuerySeesNewSegmentsAndANewTime) {
   EXPECT_EQ(rows(total), R"({"n":7})");
   add("orders", {batch_of(tables[0].input.schema->fields(), R"([["eu", 30]])")});
@@ -207,6 +226,21 @@ struct HeldTable {
                       }}};
   }
 };
+
+TEST_F(SandboxTest, ACutResultStopsReadingItsTables) {
+  limit({.max_rows = 1});
+  const auto batch = batch_of({arrow::field("n", arrow::int64())}, "[[1], [2]]");
+  const auto many = unwrap(arrow::ConcatenateRecordBatches(arrow::RecordBatchVector(20'000, batch)));
+  tables.push_back({.name = "endless",
+                    .input = {.schema = batch->schema(), .open_columns = [&](const auto&) -> Batches {
+                                return [&] { return many; };
+                              }}});
+  granted.emplace_back("endless");
+  EXPECT_TRUE(answer("from endless union all from endless").truncated);
+  const std::vector<pid_t> before = children();
+  EXPECT_EQ(rows(total), R"({"n":7})");
+  EXPECT_EQ(children(), before);
+}
 
 TEST_F(SandboxTest, KillingOneQueryHarmsNoOther) {
   HeldTable held;
