@@ -21,7 +21,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t remembered_statements = 256;
+constexpr std::size_t most_memos = 512;
+constexpr Duration longest_quick_run = std::chrono::seconds(2);
 /// Each holds a file and a row group in this process, where there is no cap on memory.
 constexpr std::size_t most_open_passes = 64;
 
@@ -38,6 +39,62 @@ std::string granted_name(const Statement::Reference& reference,
   throw PlacedError(fmt("there is no table {} that you can query.{}", in_quotes(name),
                         suggestion.empty() ? " Check its name, or ask for access to it." : suggestion),
                     reference.place);
+}
+
+/// What is known of one text.
+struct Memo {
+  Statement statement;
+  /// In place of the statement.
+  std::exception_ptr refusal;
+  /// When it last ran.
+  bool is_quick = false;
+  std::uint64_t last_use = 0;
+};
+
+/// Of the texts last asked for. Thread-safe.
+class Memos {
+ public:
+  std::optional<Memo> find(const std::string& text) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = memos_.find(text);
+    if (found == memos_.end()) return std::nullopt;
+    found->second.last_use = ++uses_;
+    return found->second;
+  }
+
+  void keep(const std::string& text, Memo memo) {
+    const std::scoped_lock lock(mutex_);
+    memo.last_use = ++uses_;
+    memos_.emplace(text, std::move(memo));
+    if (memos_.size() <= most_memos) return;
+    memos_.erase(std::ranges::min_element(memos_, {}, [](auto& each) { return each.second.last_use; }));
+  }
+
+  void set_quick(const std::string& text, bool is_quick) {
+    const std::scoped_lock lock(mutex_);
+    if (memos_.contains(text)) memos_.at(text).is_quick = is_quick;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Memo> memos_;
+  std::uint64_t uses_ = 0;
+};
+
+Memo parse_in(Pool::Turn& turn, const std::string& text) try {
+  turn.send({{"is", "inspect"}, {"text", text}});
+  const Json reply = turn.receive(text).head;
+  Statement statement{.text = text, .runnable = reply.at("given")};
+  for (const Json& reference : reply.at("references")) {
+    const std::vector<std::string> parts = reference.at("parts");
+    statement.references.push_back({.name = join(parts, "."),
+                                    .parts = parts,
+                                    .place = place_in(text, reference.at("character"))});
+  }
+  return {.statement = std::move(statement)};
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::invalid_query) throw;
+  return {.refusal = std::current_exception()};
 }
 
 void send_table(Pool::Turn& turn, const Statement& statement, const SandboxTable& table) {
@@ -103,8 +160,7 @@ std::vector<std::string> Statement::tables() const {
 struct Sandbox::State {
   struct Local {
     Pool pool;
-    std::mutex mutex;
-    std::map<std::string, Statement> statements;
+    Memos memos;
   };
 
   SandboxLimits limits;
@@ -124,22 +180,14 @@ Statement Sandbox::inspect(const std::string& text, Call& call) {
                                               format_bytes(state_->limits.max_sql_bytes)));
   }
   State::Local& local = state_->local.get();
-  if (const std::scoped_lock lock(local.mutex); local.statements.contains(text)) {
-    return local.statements.at(text);
+  std::optional<Memo> memo = local.memos.find(text);
+  if (!memo) {
+    Pool::Turn turn(local.pool, state_->limits, true, call);
+    memo = parse_in(turn, text);
+    local.memos.keep(text, *memo);
   }
-  Pool::Turn turn(local.pool, state_->limits, call);
-  turn.send({{"is", "inspect"}, {"text", text}});
-  const Json reply = turn.receive(text).head;
-  Statement statement{.text = text, .runnable = reply.at("given")};
-  for (const Json& reference : reply.at("references")) {
-    const std::vector<std::string> parts = reference.at("parts");
-    statement.references.push_back({.name = join(parts, "."),
-                                    .parts = parts,
-                                    .place = place_in(text, reference.at("character"))});
-  }
-  const std::scoped_lock lock(local.mutex);
-  if (local.statements.size() >= remembered_statements) local.statements.clear();
-  return local.statements[text] = std::move(statement);
+  if (memo->refusal) std::rethrow_exception(memo->refusal);
+  return std::move(memo->statement);
 }
 
 Statement Sandbox::inspect(const std::string& text, std::span<const std::string> granted,
@@ -160,17 +208,29 @@ Answer Sandbox::run(const Statement& statement, std::span<const SandboxTable> ta
     if (table == tables.end()) throw Error(ErrorCode::internal, "a query's table was not given.");
     named.push_back(&*table);
   }
-  Pool::Turn turn(state_->local.get().pool, limits, call);
+  State::Local& local = state_->local.get();
+  Pool::Turn turn(local.pool, limits, local.memos.find(statement.text).value_or(Memo()).is_quick,
+                  call);
+  const Duration began = call.elapsed();
   for (const SandboxTable* table : named) send_table(turn, statement, *table);
   turn.send({{"is", "run"},
              {"text", statement.text},
              {"given", statement.runnable},
              {"max_rows", std::clamp<std::int64_t>(max_rows.value_or(limits.max_rows), 0, INT64_MAX - 1)},
              {"max_bytes", limits.max_result_bytes}});
+  const auto receive = [&] {
+    try {
+      return turn.receive(statement.text);
+    } catch (const Error&) {
+      local.memos.set_quick(statement.text, false);
+      throw;
+    }
+  };
   Passes passes;
   while (true) {
-    const Frame frame = turn.receive(statement.text);
+    const Frame frame = receive();
     if (frame.is("answer") && frame.body) {
+      local.memos.set_quick(statement.text, call.elapsed() - began < longest_quick_run);
       return {.rows = table_from(frame.body),
               .truncated = frame.head.at("truncated"),
               .warnings = frame.head.at("warnings")};

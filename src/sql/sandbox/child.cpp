@@ -138,14 +138,14 @@ class Child {
 
     const std::int64_t max_rows = limits.at("max_rows");
     const auto rows = session.database->run(text, call_, {}, max_rows + 1);
-    const Buffer bytes = bytes_of(*rows->Slice(0, max_rows));
-    if (bytes->size() > limits.at("max_bytes").get<std::int64_t>()) {
+    const auto kept = rows->Slice(0, max_rows);
+    if (size_of(*kept) > limits.at("max_bytes").get<std::int64_t>()) {
       channel_.send({{"is", "too large"}});
       return;
     }
     channel_.send(
         {{"is", "answer"}, {"truncated", rows->num_rows() > max_rows}, {"warnings", warnings_}},
-        bytes);
+        bytes_of(*kept));
   }
 
   Session& session_for(const std::vector<Frame>& tables) {

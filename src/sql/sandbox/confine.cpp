@@ -23,8 +23,10 @@ namespace {
 
 #ifdef __x86_64__
 constexpr std::uint32_t architecture = AUDIT_ARCH_X86_64;
-#else
+#elif defined(__aarch64__)
 constexpr std::uint32_t architecture = AUDIT_ARCH_AARCH64;
+#else
+#error "Name this processor for the filter of system calls."
 #endif
 
 std::vector<std::uint32_t> allowed_calls() {

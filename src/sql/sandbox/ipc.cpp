@@ -44,6 +44,12 @@ std::shared_ptr<arrow::RecordBatchReader> reader_of(const Buffer& bytes) {
       std::make_shared<arrow::io::BufferReader>(bytes), options));
 }
 
+void write_table(const arrow::Table& rows, arrow::io::OutputStream& sink) {
+  const auto writer = writer_to(sink, *rows.schema());
+  check(writer->WriteTable(rows));
+  check(writer->Close());
+}
+
 template <class Write>
 Buffer collected(const Write& write) {
   const auto sink = unwrap(arrow::io::BufferOutputStream::Create());
@@ -64,11 +70,13 @@ Buffer bytes_of(const arrow::RecordBatch& rows) {
 }
 
 Buffer bytes_of(const arrow::Table& rows) {
-  return collected([&](arrow::io::OutputStream& sink) {
-    const auto writer = writer_to(sink, *rows.schema());
-    check(writer->WriteTable(rows));
-    check(writer->Close());
-  });
+  return collected([&](arrow::io::OutputStream& sink) { write_table(rows, sink); });
+}
+
+std::int64_t size_of(const arrow::Table& rows) {
+  arrow::io::MockOutputStream measure;
+  write_table(rows, measure);
+  return measure.GetExtentBytesWritten();
 }
 
 Buffer bytes_of(const arrow::Schema& columns) {

@@ -17,6 +17,8 @@ void write_batch(const arrow::RecordBatch& rows, arrow::io::OutputStream& sink);
 Buffer bytes_of(const arrow::RecordBatch& rows);
 Buffer bytes_of(const arrow::Table& rows);
 Buffer bytes_of(const arrow::Schema& columns);
+/// Of bytes_of(), without the copy.
+std::int64_t size_of(const arrow::Table& rows);
 
 std::shared_ptr<arrow::RecordBatch> batch_from(const Buffer& bytes);
 std::shared_ptr<arrow::Schema> schema_from(const Buffer& bytes);

@@ -35,14 +35,18 @@ Place place_in(const std::string& text, std::size_t character) {
   return place;
 }
 
-std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, Call& call) {
+std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, bool is_quick, Call& call) {
   const Duration deadline = call.elapsed() + limits.timeout;
   std::unique_lock lock(mutex_);
   if (running_ + std::ssize(waiting_) >= limits.max_running + limits.max_waiting) {
     refuse_as_busy(limits);
   }
-  const auto place = waiting_.insert(waiting_.end(), &call);
-  const auto is_next = [&] { return place == waiting_.begin() && running_ < limits.max_running; };
+  const auto place = waiting_.insert(waiting_.end(), is_quick);
+  const auto may_run = [&](bool quick) {
+    return running_ < limits.max_running &&
+           (quick || running_slow_ < std::max(limits.max_running - 1, 1));
+  };
+  const auto is_next = [&] { return place == std::ranges::find_if(waiting_, may_run); };
   try {
     while (!changed_.wait_for(lock, Call::wait_slice, is_next)) {
       // A heartbeat may wait for Python's lock.
@@ -58,6 +62,7 @@ std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, Call& call) {
   }
   waiting_.erase(place);
   ++running_;
+  if (!is_quick) ++running_slow_;
   changed_.notify_all();
   if (idle_.empty()) return nullptr;
   auto process = std::move(idle_.back());
@@ -65,27 +70,29 @@ std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, Call& call) {
   return process;
 }
 
-void Pool::leave(std::unique_ptr<Process> process) {
+void Pool::leave(std::unique_ptr<Process> process, bool is_quick) {
   const std::scoped_lock lock(mutex_);
   if (process) idle_.push_back(std::move(process));
   --running_;
+  if (!is_quick) --running_slow_;
   changed_.notify_all();
 }
 
-Pool::Turn::Turn(Pool& pool, const SandboxLimits& limits, Call& call)
-    : pool_(&pool), limits_(&limits), call_(&call), process_(pool.enter(limits, call)) {
+Pool::Turn::Turn(Pool& pool, const SandboxLimits& limits, bool is_quick, Call& call)
+    : pool_(&pool), limits_(&limits), call_(&call), process_(pool.enter(limits, is_quick, call)), is_quick_(is_quick) {
   try {
     if (!process_ || !process_->channel().is_quiet()) start();
   } catch (...) {
-    pool.leave(nullptr);
+    pool.leave(nullptr, is_quick);
     throw;
   }
+  started_ = true;
   deadline_ = call.elapsed() + limits.timeout;
 }
 
 Pool::Turn::~Turn() {
   if (!finished_) process_.reset();
-  pool_->leave(std::move(process_));
+  pool_->leave(std::move(process_), is_quick_);
 }
 
 void Pool::Turn::start() {
@@ -97,6 +104,11 @@ void Pool::Turn::start() {
 void Pool::Turn::check_time() {
   call_->check();
   if (!call_->expired() && call_->elapsed() < deadline_) return;
+  if (!started_) {
+    throw Error(ErrorCode::timeout,
+                "the query's process did not start in time. Raise timeout, or try again when the "
+                "machine is less busy.");
+  }
   throw Error(ErrorCode::timeout,
               fmt("the query was stopped, as it was still running after {}. Check that its "
                   "recursion ends and its joins have conditions, or ask for less.",

@@ -17,8 +17,9 @@ class Pool {
   /// The use of one child for one request. It is killed afterwards, unless it has said its last word.
   class Turn {
    public:
-    /// Waits behind those who came first.
-    Turn(Pool& pool, const SandboxLimits& limits, Call& call);
+    /// Waits behind those who came first. One turn is kept for what is known to be quick, so that
+    /// a few queries that never end cannot stall every dashboard.
+    Turn(Pool& pool, const SandboxLimits& limits, bool is_quick, Call& call);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     Turn(Turn&&) = delete;
@@ -38,19 +39,23 @@ class Pool {
     Call* call_;
     std::unique_ptr<Process> process_;
     Duration deadline_{};
+    bool is_quick_;
+    bool started_ = false;
     bool finished_ = false;
   };
 
  private:
   /// Gives an idle child, or null if a new one is needed.
-  std::unique_ptr<Process> enter(const SandboxLimits& limits, Call& call);
-  void leave(std::unique_ptr<Process> process);
+  std::unique_ptr<Process> enter(const SandboxLimits& limits, bool is_quick, Call& call);
+  void leave(std::unique_ptr<Process> process, bool is_quick);
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::unique_ptr<Process>> idle_;
-  std::list<const Call*> waiting_;
+  /// Whether each is quick.
+  std::list<bool> waiting_;
   int running_ = 0;
+  int running_slow_ = 0;
 };
 
 /// Of a character of `text`, counting from 0.

@@ -254,6 +254,27 @@ TEST_F(SandboxTest, KillingOneQueryHarmsNoOther) {
   EXPECT_EQ(other.get(), R"({"n":0})");
 }
 
+TEST_F(SandboxTest, SlowQueriesLeaveATurnForQuickOnes) {
+  limit({.max_running = 2});
+  // On a busy machine, it may take a few runs to be seen as quick.
+  for (auto took = Duration::max(); took > std::chrono::seconds(1);) {
+    const Call timer;
+    answer(total);
+    took = timer.elapsed();
+  }
+  HeldTable held;
+  tables.push_back(held.table());
+  granted.emplace_back("held");
+  auto slow = std::async([this] { return rows("from held"); });
+  held.reached.wait();
+  EXPECT_EQ(rows(total), R"({"n":7})");
+  Call call;
+  EXPECT_THAT(sandbox->inspect(endless, call).tables(), IsEmpty());
+  EXPECT_THAT([&] { answer(endless, {.timeout = Duration(200)}); },
+              throws(ErrorCode::limit_exceeded, "too many queries"));
+  held.released.count_down();
+}
+
 TEST_F(SandboxTest, QueriesBeyondTheLimitWaitAndThenAreRefused) {
   limit({.max_running = 1, .max_waiting = 1});
   HeldTable held;
