@@ -52,7 +52,9 @@ class _Person:
 
     def count_on(self, dashboard: str, action: str = "poll") -> int:
         """What the first panel shows, once it is checked that all have a whole result."""
-        results = [each.get("result") for each in self.ask("POST", f"{dashboard}/{action}")["results"]]
+        results = [
+            each.get("result") for each in self.ask("POST", f"{dashboard}/{action}")["results"]
+        ]
         if len(results) != len(PANELS) or any(not each or each["sampled"] for each in results):
             raise SystemExit(f"The dashboard shows {results}")
         return int(results[0]["rows"][0][0])
@@ -77,7 +79,9 @@ def _make_dashboard(owner: _Person, topic: str) -> str:
     path = f"dashboards/{owner.ask('POST', 'dashboards', kind='streaming', name='Orders')['id']}"
     for panel in PANELS:
         sql = panel.format(f'"{topic}"')
-        query = owner.ask("POST", "queries", kind="streaming", name="Panel", profile="bench", sql=sql)
+        query = owner.ask(
+            "POST", "queries", kind="streaming", name="Panel", profile="bench", sql=sql
+        )
         chart = query["visualizations"][0]["id"]
         owner.ask("POST", f"{path}/panels", query=query["id"], visualization=chart)
     return path

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/output/output.h"
 #include "cli/output/json_rows.h"
+#include "cli/output/output.h"
 #include "cli/selection_options.h"
 #include "cli/text_width.h"
 #include "engine/local_watch.h"
@@ -40,7 +40,8 @@ std::string heading(const watch::Answer& answer, std::size_t width) {
   std::vector<std::string> lines = lines_about(answer);
   lines.front() = fmt("{}  {}", format_time(answer.at), lines.front());
   std::string text;
-  for (const std::string& line : lines) text += (width == 0 ? line : wrapped(line, 0, width)) + "\n";
+  for (const std::string& line : lines)
+    text += (width == 0 ? line : wrapped(line, 0, width)) + "\n";
   return text + "\n";
 }
 
@@ -77,10 +78,12 @@ WatchOptions options_from(const Invocation& invocation) {
   WatchOptions options{.sql = invocation.argument("SQL"),
                        .decode = decode_options_from(invocation)};
   options.row_budget = invocation.integer("--budget").value_or(options.row_budget);
-  options.byte_budget = parsed(invocation, "--max-bytes", parse_bytes).value_or(options.byte_budget);
+  options.byte_budget =
+      parsed(invocation, "--max-bytes", parse_bytes).value_or(options.byte_budget);
   sql::SandboxLimits& limits = options.limits;
   limits.max_rows = invocation.integer("--max-rows").value_or(limits.max_rows);
-  limits.memory_bytes = parsed(invocation, "--max-memory", parse_bytes).value_or(limits.memory_bytes);
+  limits.memory_bytes =
+      parsed(invocation, "--max-memory", parse_bytes).value_or(limits.memory_bytes);
   limits.timeout = invocation.duration("--timeout").value_or(limits.timeout);
   return options;
 }

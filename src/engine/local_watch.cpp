@@ -90,8 +90,8 @@ Json facts_of(const watch::Answer& answer) {
   }
   for (const std::string& warning : answer.warnings) facts["notices"].push_back(warning);
   for (Json& stream : facts["streams"]) {
-    for (const char* of_server : {"profile", "needs_confirmation", "confirm_by", "pinned",
-                                  "started_by", "viewers"}) {
+    for (const char* of_server :
+         {"profile", "needs_confirmation", "confirm_by", "pinned", "started_by", "viewers"}) {
       stream.erase(of_server);
     }
   }

@@ -74,8 +74,8 @@ struct Database::State {
     std::string message = reported != nullptr ? reported : "DuckDB gave no reason";
     std::optional<std::size_t> byte;
     if (const auto facts = nlohmann::json::parse(message, nullptr, false); facts.is_object()) {
-      message =
-          fmt("{} Error: {}", text_of(facts, "exception_type"), text_of(facts, "exception_message"));
+      message = fmt("{} Error: {}", text_of(facts, "exception_type"),
+                    text_of(facts, "exception_message"));
       if (const std::string at = text_of(facts, "position"); !at.empty()) byte = std::stoul(at);
     }
     if (message.starts_with("Out of Memory Error")) throw budget->refusal();

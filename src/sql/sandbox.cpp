@@ -36,9 +36,10 @@ std::string granted_name(const Statement::Reference& reference,
     return *std::ranges::find(granted, folded, lower_case);
   }
   const std::string suggestion = did_you_mean(name, granted);
-  throw PlacedError(fmt("there is no table {} that you can query.{}", in_quotes(name),
-                        suggestion.empty() ? " Check its name, or ask for access to it." : suggestion),
-                    reference.place);
+  throw PlacedError(
+      fmt("there is no table {} that you can query.{}", in_quotes(name),
+          suggestion.empty() ? " Check its name, or ask for access to it." : suggestion),
+      reference.place);
 }
 
 /// What is known of one text.
@@ -67,7 +68,8 @@ class Memos {
     memo.last_use = ++uses_;
     memos_.emplace(text, std::move(memo));
     if (memos_.size() <= most_memos) return;
-    memos_.erase(std::ranges::min_element(memos_, {}, [](auto& each) { return each.second.last_use; }));
+    memos_.erase(
+        std::ranges::min_element(memos_, {}, [](auto& each) { return each.second.last_use; }));
   }
 
   void set_quick(const std::string& text, bool is_quick) {
@@ -213,11 +215,12 @@ Answer Sandbox::run(const Statement& statement, std::span<const SandboxTable> ta
                   call);
   const Duration began = call.elapsed();
   for (const SandboxTable* table : named) send_table(turn, statement, *table);
-  turn.send({{"is", "run"},
-             {"text", statement.text},
-             {"given", statement.runnable},
-             {"max_rows", std::clamp<std::int64_t>(max_rows.value_or(limits.max_rows), 0, INT64_MAX - 1)},
-             {"max_bytes", limits.max_result_bytes}});
+  turn.send(
+      {{"is", "run"},
+       {"text", statement.text},
+       {"given", statement.runnable},
+       {"max_rows", std::clamp<std::int64_t>(max_rows.value_or(limits.max_rows), 0, INT64_MAX - 1)},
+       {"max_bytes", limits.max_result_bytes}});
   const auto receive = [&] {
     try {
       return turn.receive(statement.text);

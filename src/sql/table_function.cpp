@@ -24,8 +24,8 @@ namespace {
 
 /// The most rows that DuckDB takes at once.
 constexpr std::int64_t vector_size = 2048;
-/// A thread takes this much of a pass at once, as it does of DuckDB's own tables. So a smaller table
-/// is read in order, which `last` and `list` show.
+/// A thread takes this much of a pass at once, as it does of DuckDB's own tables. So a smaller
+/// table is read in order, which `last` and `list` show.
 constexpr std::int64_t share_rows = 60 * vector_size;
 constexpr std::int64_t share_bytes = 16 * mebibyte;
 
@@ -63,8 +63,8 @@ struct Table {
     ArrowArray array{};
     check(arrow::ExportRecordBatch(*batch, &array));
     DataChunk chunk;
-    duckdb_error_data error =
-        duck().data_chunk_from_arrow(shared->connection, &array, columns[column].get(), chunk.address());
+    duckdb_error_data error = duck().data_chunk_from_arrow(shared->connection, &array,
+                                                           columns[column].get(), chunk.address());
     if (array.release != nullptr) array.release(&array);
     check_conversion(error);
     return chunk;

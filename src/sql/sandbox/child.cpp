@@ -154,7 +154,8 @@ class Child {
       key += table.head.at("spellings").dump();
       key += std::string_view(*table.body);
     }
-    if (const auto kept = std::ranges::find(sessions_, key, &Session::key); kept != sessions_.end()) {
+    if (const auto kept = std::ranges::find(sessions_, key, &Session::key);
+        kept != sessions_.end()) {
       sessions_.splice(sessions_.begin(), sessions_, kept);
     } else {
       if (sessions_.size() == kept_databases) sessions_.pop_back();
@@ -198,7 +199,8 @@ class Child {
     }
     begin_with_times(database, pointers, call_);
     for (std::size_t i = 0; i < tables.size(); ++i) {
-      channel_.send({{"is", "plan"}, {"table", i}, {"condition", condition_to_json(conditions[i])}});
+      channel_.send(
+          {{"is", "plan"}, {"table", i}, {"condition", condition_to_json(conditions[i])}});
     }
   }
 

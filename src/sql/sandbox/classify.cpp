@@ -24,10 +24,10 @@ bool is_pure_table_function(const std::string& name) {
 
 /// They read or change the database's own state, or bind SQL that is hidden in a string.
 bool reaches_outside(const std::string& name) {
-  static const std::set<std::string> names{
-      "current_setting", "currval",         "format_type",          "get_block_size",
-      "getenv",          "getvariable",     "json_serialize_plan",  "nextval",
-      "pg_get_viewdef",  "pg_get_constraintdef", "setseed",         "write_log"};
+  static const std::set<std::string> names{"current_setting",      "currval", "format_type",
+                                           "get_block_size",       "getenv",  "getvariable",
+                                           "json_serialize_plan",  "nextval", "pg_get_viewdef",
+                                           "pg_get_constraintdef", "setseed", "write_log"};
   return names.contains(name);
 }
 
@@ -86,7 +86,8 @@ class Classifier {
                        "unnest, json_each or json_tree.",
                        in_quotes(name)));
     }
-    if (const std::string name = lower_case(text_of(node, "function_name")); reaches_outside(name)) {
+    if (const std::string name = lower_case(text_of(node, "function_name"));
+        reaches_outside(name)) {
       refuse(node, fmt("the function {} is not offered, as a query here reads and changes nothing "
                        "but its tables' rows. Leave it out.",
                        in_quotes(name)));

@@ -17,7 +17,8 @@ void leave_parent(pid_t parent);
 void cap_memory(std::size_t bytes);
 
 /// Leaves this process able to compute and to use the descriptors that it has, but not to open a
-/// file or a socket, start a program or signal another. Does nothing where the kernel has no filter.
+/// file or a socket, start a program or signal another. Does nothing where the kernel has no
+/// filter.
 void drop_system_calls();
 
 }  // namespace streammill::sql

@@ -80,7 +80,8 @@ std::int64_t size_of(const arrow::Table& rows) {
 }
 
 Buffer bytes_of(const arrow::Schema& columns) {
-  return collected([&](arrow::io::OutputStream& sink) { check(writer_to(sink, columns)->Close()); });
+  return collected(
+      [&](arrow::io::OutputStream& sink) { check(writer_to(sink, columns)->Close()); });
 }
 
 std::shared_ptr<arrow::RecordBatch> batch_from(const Buffer& bytes) {

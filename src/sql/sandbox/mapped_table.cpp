@@ -22,7 +22,8 @@ Values widened(const Values& values, const Type& type) {
   if (values->type->Equals(type)) return values;
   if (values->GetNullCount() == values->length) return nulls(type, values->length);
   if (values->type->id() != type->id() || !arrow::is_nested(type->id())) {
-    return unwrap(arrow::compute::Cast(values, type, arrow::compute::CastOptions::Unsafe())).array();
+    return unwrap(arrow::compute::Cast(values, type, arrow::compute::CastOptions::Unsafe()))
+        .array();
   }
   const auto* members = dynamic_cast<const arrow::StructType*>(values->type.get());
   Values result = values->Copy();

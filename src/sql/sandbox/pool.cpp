@@ -22,7 +22,8 @@ constexpr Duration longest_start = std::chrono::minutes(1);
 }  // namespace
 
 Place place_in(const std::string& text, std::size_t character) {
-  const std::string_view before = std::string_view(text).substr(0, byte_of_character(text, character));
+  const std::string_view before =
+      std::string_view(text).substr(0, byte_of_character(text, character));
   Place place{.character = character + 1};
   for (const char byte : before) {
     if (byte == '\n') {
@@ -79,7 +80,11 @@ void Pool::leave(std::unique_ptr<Process> process, bool is_quick) {
 }
 
 Pool::Turn::Turn(Pool& pool, const SandboxLimits& limits, bool is_quick, Call& call)
-    : pool_(&pool), limits_(&limits), call_(&call), process_(pool.enter(limits, is_quick, call)), is_quick_(is_quick) {
+    : pool_(&pool),
+      limits_(&limits),
+      call_(&call),
+      process_(pool.enter(limits, is_quick, call)),
+      is_quick_(is_quick) {
   try {
     if (!process_ || !process_->channel().is_quiet()) start();
   } catch (...) {
@@ -135,9 +140,10 @@ Frame Pool::Turn::receive(const std::string& text) {
   finished_ = !frame.is("ready") && !frame.is("plan") && !frame.is("next") &&
               !frame.head.value("broken", false);
   if (frame.is("too large")) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt("the result is larger than {}. Select fewer rows or columns, or shorter values.",
-                    format_bytes(limits_->max_result_bytes)));
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt("the result is larger than {}. Select fewer rows or columns, or shorter values.",
+            format_bytes(limits_->max_result_bytes)));
   }
   if (!frame.is("refused")) return frame;
   const std::string message = frame.head.at("message");

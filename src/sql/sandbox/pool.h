@@ -14,7 +14,8 @@ namespace streammill::sql {
 /// A sandbox's children, and the queue for them. Thread-safe.
 class Pool {
  public:
-  /// The use of one child for one request. It is killed afterwards, unless it has said its last word.
+  /// The use of one child for one request. It is killed afterwards, unless it has said its last
+  /// word.
   class Turn {
    public:
     /// Waits behind those who came first. One turn is kept for what is known to be quick, so that

@@ -10,7 +10,8 @@
 
 namespace streammill::sql {
 
-/// A sandbox's child, as its parent has it. It gets none of our environment, and is killed with this.
+/// A sandbox's child, as its parent has it. It gets none of our environment, and is killed with
+/// this.
 class Process {
  public:
   explicit Process(std::size_t memory_bytes);

@@ -63,7 +63,8 @@ class SandboxTest : public testing::Test {
   SandboxTest() {
     const arrow::FieldVector order{arrow::field("region", arrow::utf8()),
                                    arrow::field("amount", arrow::int64())};
-    add("orders", {batch_of(order, R"([["eu", 1], ["us", 2]])"), batch_of(order, R"([["eu", 4]])")});
+    add("orders",
+        {batch_of(order, R"([["eu", 1], ["us", 2]])"), batch_of(order, R"([["eu", 4]])")});
     add("user-events", {batch_of({order[0]}, R"([["us"]])")});
     add("payroll", {batch_of({arrow::field("salary", arrow::int64())}, "[[9]]")});
   }

@@ -41,7 +41,8 @@ TEST_F(SandboxTest, ManyRowsComeWholeAndInOrder) {
   batches.set_chunksize(5003);
   add("orders", unwrap(batches.ToRecordBatches()));
   EXPECT_TRUE(answer("from orders").rows->Equals(*source));
-  const std::string sums = "select word, sum(n), sum(share), sum(list[1]) from ({}) group by 1 order by 1";
+  const std::string sums =
+      "select word, sum(n), sum(share), sum(list[1]) from ({}) group by 1 order by 1";
   const auto summed = [&](const std::string& table) {
     return rows(format_arguments(sums, std::make_format_args(table)));
   };
@@ -66,16 +67,16 @@ TEST_F(SandboxTest, OldSegmentsTakeTheTablesColumnsAtEveryDepth) {
   const auto items = [](const arrow::FieldVector& members) {
     return field("items", arrow::list(arrow::struct_(members)));
   };
-  add("orders",
-      {batch_of({items({field("n", arrow::int64()), field("tags", arrow::utf8())})},
-                "[[[[1, null]]], [null]]"),
-       batch_of({field("new", arrow::boolean()),
-                 items({field("a", arrow::utf8()), field("n", arrow::float64()),
-                        field("tags", arrow::list(arrow::int64()))})},
-                R"([[true, [["x", 2.5, [3]]]]])")});
-  EXPECT_EQ(rows("select new, items[1].a as a, items[1].n / 2 as n, items[1].tags as t from orders"),
-            R"({"new":null,"a":null,"n":0.5,"t":null}{"new":null,"a":null,"n":null,"t":null})"
-            R"({"new":true,"a":"x","n":1.25,"t":[3]})");
+  add("orders", {batch_of({items({field("n", arrow::int64()), field("tags", arrow::utf8())})},
+                          "[[[[1, null]]], [null]]"),
+                 batch_of({field("new", arrow::boolean()),
+                           items({field("a", arrow::utf8()), field("n", arrow::float64()),
+                                  field("tags", arrow::list(arrow::int64()))})},
+                          R"([[true, [["x", 2.5, [3]]]]])")});
+  EXPECT_EQ(
+      rows("select new, items[1].a as a, items[1].n / 2 as n, items[1].tags as t from orders"),
+      R"({"new":null,"a":null,"n":0.5,"t":null}{"new":null,"a":null,"n":null,"t":null})"
+      R"({"new":true,"a":"x","n":1.25,"t":[3]})");
 }
 
 TEST_F(SandboxTest, RefusesWhatChangesAnything) {
@@ -134,11 +135,12 @@ TEST_F(SandboxTest, ATableThatIsNotGrantedIsLikeOneThatIsNotThere) {
     EXPECT_THAT(running(text), throws(ErrorCode::invalid_query, "no table 'payroll' that you can"))
         << text;
   }
-  for (const char* text : {"from main.orders", "from information_schema.tables", "from duckdb_views",
-                           "from sqlite_master"}) {
+  for (const char* text : {"from main.orders", "from information_schema.tables",
+                           "from duckdb_views", "from sqlite_master"}) {
     EXPECT_THAT(running(text), throws(ErrorCode::invalid_query, "there is no table")) << text;
   }
-  for (const char* text : {"from payrol", "select salar from orders", "select payrol.x from orders"}) {
+  for (const char* text :
+       {"from payrol", "select salar from orders", "select payrol.x from orders"}) {
     EXPECT_THAT(message(text), Not(testing::ContainsRegex("payroll|salary")));
   }
   EXPECT_THAT(message("from order_s"), HasSubstr("Did you mean 'orders'?"));
@@ -230,11 +232,12 @@ struct HeldTable {
 TEST_F(SandboxTest, ACutResultStopsReadingItsTables) {
   limit({.max_rows = 1});
   const auto batch = batch_of({arrow::field("n", arrow::int64())}, "[[1], [2]]");
-  const auto many = unwrap(arrow::ConcatenateRecordBatches(arrow::RecordBatchVector(20'000, batch)));
-  tables.push_back({.name = "endless",
-                    .input = {.schema = batch->schema(), .open_columns = [&](const auto&) -> Batches {
-                                return [&] { return many; };
-                              }}});
+  const auto many =
+      unwrap(arrow::ConcatenateRecordBatches(arrow::RecordBatchVector(20'000, batch)));
+  tables.push_back(
+      {.name = "endless",
+       .input = {.schema = batch->schema(),
+                 .open_columns = [&](const auto&) -> Batches { return [&] { return many; }; }}});
   granted.emplace_back("endless");
   EXPECT_TRUE(answer("from endless union all from endless").truncated);
   const std::vector<pid_t> before = children();
@@ -334,7 +337,8 @@ class SandboxedLake : public testing::Test {
     const auto batch =
         batch_of({arrow::field("id", arrow::int64()), arrow::field("word", arrow::utf8())}, json);
     lake::write_table(memory.lake, lake::TableName::parse(name),
-                      *unwrap(arrow::Table::FromRecordBatches({batch})), {.partition_by = std::vector<std::string>{"id"}}, call);
+                      *unwrap(arrow::Table::FromRecordBatches({batch})),
+                      {.partition_by = std::vector<std::string>{"id"}}, call);
   }
 
   std::string rows(const std::string& text) {
