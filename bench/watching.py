@@ -53,8 +53,8 @@ def new_topic() -> Iterator[str]:
 
 @contextlib.contextmanager
 def held_back(source: str) -> Iterator[tuple[str, Callable[[], None]]]:
-    """A copy of a topic in an open transaction, and what commits it. A watch sees only new messages,
-    and this gives it them all at once, with no producer left to compete for the CPU."""
+    """A copy of a topic in an open transaction, and what commits it. A watch sees only new
+    messages, and this gives it them all at once, with no producer left to compete for the CPU."""
     with new_topic() as topic:
         producer = Producer(
             {

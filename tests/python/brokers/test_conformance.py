@@ -182,8 +182,8 @@ def test_since_and_until(peer, client):
     width = partitions_of(peer)
     topic = peer.create(width)
     times = []
-    for first in (0, 100, 200):
-        peer.send(topic, numbered(range(first, first + 100), width))
+    for start in (0, 100, 200):
+        peer.send(topic, numbered(range(start, start + 100), width))
         times.append(next_millisecond())
 
     for offset in ("earliest", "latest"):

@@ -51,7 +51,7 @@ def test_a_tick_has_rows_and_the_facts_behind_them(kafka, client, topic):
 
 def test_joins_two_topics(kafka, client, topic):
     regions = kafka.create([{"region": "old", "name": "Old"}])
-    sql = f'select name, sum(amount) as total from "{topic}" join "{regions}" using (region) group by 1'
+    sql = f'select name, sum(amount) from "{topic}" join "{regions}" using (region) group by 1'
     with client.watch(sql, frame="polars") as watch:
         kafka.send(topic, ORDERS)
         kafka.send(regions, [{"region": "eu", "name": "Europe"}])
@@ -166,10 +166,13 @@ def test_a_notebooks_output_updates_in_place_while_other_cells_run(kafka, topic)
     cells = [
         f"import streammill as sm, pyarrow, time\nclient = sm.stream({kafka.url!r})",
         f"watch = client.watch({total(topic)!r}, frame='polars')\nwatch",
-        f"client.write(pyarrow.table({{'amount': [987]}}), {topic!r})\n"
-        "(output,) = sm._live._outputs.values()\n"
-        "while not output._tick.rows['total'][0]: time.sleep(0.05)\n"
-        "watch.close()\noutput.join()",
+        f"""
+client.write(pyarrow.table({{"amount": [987]}}), {topic!r})
+(output,) = sm._live._outputs.values()
+while not output._tick.rows["total"][0]:
+    time.sleep(0.05)
+watch.close()
+output.join()""",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
 

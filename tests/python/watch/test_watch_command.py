@@ -96,7 +96,7 @@ def test_ctrl_c_and_a_closed_pipe_end_it_quietly(kafka, topic):
 
 def test_a_busy_child_does_not_outlive_a_parent_that_is_killed(kafka, topic):
     # It ends while the window is empty, and never once there is a row.
-    sql = f'with recursive r as (select amount from "{topic}" union all from r) select count(*) from r'
+    sql = f'with recursive r as (select 1 from "{topic}" union all from r) select count(*) from r'
     with watching(kafka.url, sql, "--timeout", "100s") as command:
         next(command.ticks)
         (child,) = children_of(command.pid)
