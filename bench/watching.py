@@ -106,7 +106,9 @@ def read(topic: str, _: int) -> Run:
         sums = rows.group_by("region").aggregate([("sequence", "count"), ("sequence", "sum")])
         return _groups(sums.rename_columns({"sequence_count": "n", "sequence_sum": "total"}))
 
-    return timed(lambda: _read_all(topic), answer)
+    client = _client()
+    client.read(topic, limit=1, frame="arrow")  # A watch is connected before it is timed, too.
+    return timed(lambda: client.read(topic, limit=None, offset="earliest", frame="arrow"), answer)
 
 
 def ingest(source: str, count: int) -> Run:

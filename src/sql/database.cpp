@@ -48,8 +48,8 @@ class SpillFolder {
 
 /// Keeps DuckDB's lines, since the last ones point at the fault.
 std::string printable_lines(std::string_view text) {
-  std::vector<std::string> lines = split(text, '\n');
-  for (std::string& line : lines) line = printable(line);
+  std::vector<std::string> lines = split(trim(text), '\n');
+  for (std::string& line : lines) line = printable(join(split(line, '\t'), " "));
   return join(lines, "\n");
 }
 

@@ -189,8 +189,11 @@ class Growth {
   }
 
   FieldPointer field(const FieldPointer& known, const Column& data, int depth) {
-    if (data.values->null_count() == data.values->length()) return known;
     const bool is_new = has(*known, untyped_marker);
+    // Without a value, only a schema can have given a type other than these.
+    const Type::type met = data.field->type()->id();
+    const bool is_declared = is_new && met != Type::NA && met != Type::STRING;
+    if (!is_declared && data.values->null_count() == data.values->length()) return known;
     if (has_json_marker(*data.field)) {
       const auto typed =
           values_of_kind(data, is_new ? commonest_kind(data) : kind_that_grows(*known));
