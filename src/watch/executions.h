@@ -26,7 +26,7 @@ class Executions {
     std::vector<std::string> topics;
     /// Differs once any of the streams has changed state.
     std::vector<std::uint64_t> epochs;
-    std::int64_t max_rows = 0;
+    std::optional<std::int64_t> max_rows;
 
     auto operator<=>(const Key&) const = default;
   };

@@ -173,7 +173,7 @@ struct Hub::Parts {
   }
 
   std::shared_ptr<const Answer> execute(Profile& on, const sql::Statement& statement,
-                                        std::span<const Wanted> all, std::int64_t max_rows,
+                                        std::span<const Wanted> all, std::optional<std::int64_t> max_rows,
                                         Call& call) {
     auto answer = std::make_shared<Answer>();
     answer->at = options.clock->now();
@@ -184,9 +184,9 @@ struct Hub::Parts {
     if (std::ranges::count(answer->streams, State::cold, &Status::state) > 0) return answer;
     ++executed;
     try {
-      sql::Answer found = on.sandbox.run(statement, tables, call);
-      answer->truncated = found.truncated || found.rows->num_rows() > max_rows;
-      answer->rows = found.rows->num_rows() > max_rows ? found.rows->Slice(0, max_rows) : found.rows;
+      sql::Answer found = on.sandbox.run(statement, tables, call, max_rows);
+      answer->truncated = found.truncated;
+      answer->rows = std::move(found.rows);
       answer->warnings = std::move(found.warnings);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::invalid_query ||
@@ -241,7 +241,7 @@ std::shared_ptr<const Answer> Hub::poll(const Request& request, Call& call) {
   Executions::Key key{.profile = request.profile,
                       .sql = request.sql,
                       .topics = statement.tables(),
-                      .max_rows = std::max<std::int64_t>(request.max_rows, 0)};
+                      .max_rows = request.max_rows};
   std::vector<Wanted> all;
   all.reserve(key.topics.size());
   for (const std::string& topic : key.topics) {

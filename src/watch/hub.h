@@ -33,8 +33,8 @@ struct Request {
   /// The deliberate act: takes slots for the query's cold topics, all or none, and confirms the
   /// others. Without it a poll only watches, and resumes what is paused.
   bool start = false;
-  /// The sandbox's own limit applies too.
-  std::int64_t max_rows = INT64_MAX;
+  /// In place of the sandbox's limit.
+  std::optional<std::int64_t> max_rows;
 };
 
 /// One execution, which all who ask the same within a tick share. Thread-safe.

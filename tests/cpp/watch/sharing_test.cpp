@@ -93,6 +93,14 @@ TEST_F(Queries, AnErrorHasItsPositionAndIngestionCarriesOn) {
   EXPECT_EQ(rows(count_all), "2");
 }
 
+TEST_F(Queries, NowMovesOnBetweenExecutions) {
+  const std::string sql = "select epoch_us(now()), count(*) from orders";
+  start();
+  const std::string earlier = rows(sql);
+  clock->advance(tick);
+  EXPECT_NE(rows(sql), earlier);
+}
+
 TEST_F(Queries, ACutResultSaysSo) {
   start();
   flow(3, 1s);
