@@ -115,15 +115,11 @@ void count_misfits(Misfits& misfits, const std::string& column, std::int64_t cou
 }
 
 Columns::Columns(const DecodeOptions& options, const std::string& saved)
-    : payload_(restored(saved)), metadata_(Envelope::fields(options)) {
+    : has_fields_(!is_undecoded(options.format)), payload_(restored(saved)), metadata_(Envelope::fields(options)) {
   // Always there, so that a query may ask for the failures before there are any.
   metadata_.push_back(error_field());
   make_schemas();
   meet(*unwrap(arrow::RecordBatch::MakeEmpty(Layout({}, options).schema())));
-}
-
-bool Columns::are_known() const {
-  return !payload_.empty() || schema_->GetFieldIndex(std::string(meta::value)) >= 0;
 }
 
 std::string Columns::saved() const {

@@ -46,7 +46,7 @@ class Columns {
   /// `_received_at`, the payload, `_sample_weight` and the metadata.
   [[nodiscard]] const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   /// Something has shown what the payload holds.
-  [[nodiscard]] bool are_known() const;
+  [[nodiscard]] bool are_known() const { return !has_fields_ || !payload_.empty(); }
   [[nodiscard]] std::string saved() const;
 
   /// Grows to hold what it can of the rows.
@@ -60,6 +60,7 @@ class Columns {
  private:
   void make_schemas();
 
+  bool has_fields_;
   arrow::FieldVector payload_;
   arrow::FieldVector metadata_;
   /// The payload and the metadata.

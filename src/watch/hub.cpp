@@ -28,6 +28,8 @@ struct Profile {
   Cluster cluster;
   sql::Sandbox sandbox;
   std::atomic<bool> forgotten = false;
+  /// Under the lock of the profiles.
+  TimePoint used_at;
 };
 
 /// A stream that a caller is asking about.
@@ -79,8 +81,23 @@ struct Hub::Parts {
   void tidy() {
     Settled held = settled();
     const std::vector<std::shared_ptr<Stream>> dropped = slots.take_dropped();
+    const std::vector<StreamId> ids = slots.ids();
     held.lock.unlock();
     executions.tidy();
+    close_unused_profiles(ids, held.now);
+  }
+
+  /// Ends their connections and their queries' processes.
+  void close_unused_profiles(const std::vector<StreamId>& in_use, TimePoint now) {
+    std::vector<std::shared_ptr<Profile>> closing;
+    const std::scoped_lock lock(profiles_mutex);
+    std::erase_if(profiles, [&](const auto& each) {
+      const auto& [name, opened] = each;
+      const bool is_unused = opened.use_count() == 1 && now - opened->used_at >= cold_after &&
+                             std::ranges::count(in_use, name, &StreamId::profile) == 0;
+      if (is_unused) closing.push_back(opened);
+      return is_unused;
+    });
   }
 
   void keep_house(const std::stop_token& stop) {
@@ -96,9 +113,12 @@ struct Hub::Parts {
   std::shared_ptr<Profile> profile(const std::string& name) {
     require_same_process();
     const std::scoped_lock lock(profiles_mutex);
-    if (const auto found = profiles.find(name); found != profiles.end()) return found->second;
-    auto opened = std::make_shared<Profile>(options.open(name), options.sandbox);
-    return profiles[name] = std::move(opened);
+    if (!profiles.contains(name)) {
+      profiles.emplace(name, std::make_shared<Profile>(options.open(name), options.sandbox));
+    }
+    const std::shared_ptr<Profile>& opened = profiles.at(name);
+    opened->used_at = options.clock->now();
+    return opened;
   }
 
   /// Gives each a slot, or changes nothing. The slots must be settled.

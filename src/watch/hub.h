@@ -60,7 +60,7 @@ class Answer {
 };
 
 struct HubOptions {
-  /// Opens a profile by its name, without connecting. Called again after forget().
+  /// Opens a profile by its name, without connecting. Called again after forget() or long disuse.
   std::function<Cluster(const std::string& profile)> open;
   Limits limits;
   /// For each profile's queries.

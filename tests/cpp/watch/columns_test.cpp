@@ -50,6 +50,8 @@ TEST_F(Types, AQueryOnATopicThatNeverHadAMessageWaitsForOne) {
   const auto waiting = poll("select sum(amount) from orders");
   EXPECT_EQ(waiting->rows->num_columns(), 0);
   EXPECT_TRUE(waiting->streams.at(0).awaits_columns);
+  feed({"{broken"});
+  EXPECT_EQ(poll("select sum(amount) from orders")->streams.at(0).parse_failures, 1);
   feed({R"({"amount":4})"});
   EXPECT_EQ(rows("select sum(amount) from orders"), "4");
   EXPECT_THAT([&] { poll("select nope from orders"); }, throws(ErrorCode::invalid_query, "nope"));

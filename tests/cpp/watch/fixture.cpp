@@ -159,7 +159,11 @@ constexpr std::array topic_names{"orders", "a", "b", "c", "d", "e", "f"};
 
 }  // namespace
 
-std::shared_ptr<Broker> broker_of(Topics& topics) { return std::make_shared<MemoryBroker>(topics); }
+std::shared_ptr<Broker> broker_of(Topics& topics) {
+  auto broker = std::make_shared<MemoryBroker>(topics);
+  topics.broker = broker;
+  return broker;
+}
 
 WatchTest::WatchTest() {
   for (const char* name : topic_names) topics.logs[name].resize(4);

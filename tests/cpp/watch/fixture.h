@@ -51,6 +51,8 @@ struct Topics {
   std::int64_t most_a_poll = INT32_MAX;
   std::function<void()> during_poll;
   std::atomic<int> followers = 0;
+  /// The last that was opened.
+  std::weak_ptr<Broker> broker;
 };
 
 std::shared_ptr<Broker> broker_of(Topics& topics);

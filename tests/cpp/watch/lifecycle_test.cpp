@@ -91,6 +91,15 @@ TEST_F(Lifecycle, ColdAfterTenMinutesDropsTheWindowAndOnlyAStartBringsItBack) {
   EXPECT_EQ(rows(count_all), "0");
 }
 
+TEST_F(Lifecycle, AProfileThatNobodyUsesIsClosed) {
+  start();
+  leave_for(9min);
+  EXPECT_FALSE(topics.broker.expired());
+  leave_for(1min);
+  EXPECT_TRUE(topics.broker.expired());
+  EXPECT_TRUE(start()->streams.at(0).consuming);
+}
+
 TEST_F(Lifecycle, TheTimeLimitPausesAWatchedStreamUntilSomebodyConfirms) {
   EXPECT_EQ(start()->streams.at(0).confirm_by, t0 + 60min);
   watch_for(60min - 1s);
