@@ -70,7 +70,7 @@ Newest newest_of(Broker& broker, const std::string& topic, TimePoint now, Call& 
   } catch (const Error& error) {
     // What has no history, such as a plain NATS subject, may still be followed.
     if (error.code() != ErrorCode::topic_not_found) throw;
-    return Newest::arriving(broker, topic, call);
+    return Newest::arriving(broker, topic, std::chrono::seconds(3), call);
   }
 }
 

@@ -13,7 +13,6 @@ constexpr std::int64_t messages_wanted = 500;
 /// From all partitions together, of which any one may hold the newest.
 constexpr std::int64_t most_fetched = 8000;
 constexpr std::size_t most_bytes = 64 * mebibyte;
-constexpr Duration listening_time = std::chrono::seconds(3);
 
 void add(MessageBatch& all, const MessageBatch& more) {
   all.share_blocks_of(more);
@@ -117,16 +116,20 @@ Newest Newest::stored(Broker& broker, const std::string& topic, std::optional<Ti
   if (rate && *rate * seconds_of(rate_period) > messages_wanted) {
     rate = rate_by_index(*reader, *now, call).value_or(*rate);
   }
+  // Old timestamps may be those of a replay, or of a producer that is behind.
+  if (rate && *now - TimePoint(Duration(tails.batch.messages.back().timestamp_ms)) > rate_period) {
+    rate = std::max(rate, arriving(broker, topic, tick, call).rate);
+  }
   return {.batch = std::move(tails.batch), .rate = rate};
 }
 
-Newest Newest::arriving(Broker& broker, const std::string& topic, Call& call) {
+Newest Newest::arriving(Broker& broker, const std::string& topic, Duration time, Call& call) {
   Follower follower(broker, {.topic = topic, .budget = Bytes::unlimited().budget()}, std::nullopt,
                     call);
   MessageBatch batch;
   std::size_t count = 0;
   const Duration began = call.elapsed();
-  while (call.elapsed() - began < listening_time) {
+  while (call.elapsed() - began < time) {
     for (const Delivery& delivery : follower.poll(call)) {
       count += delivery.batch.messages.size();
       if (std::ssize(batch.messages) < messages_wanted) add(batch, delivery.batch);

@@ -18,8 +18,8 @@ struct Newest {
   /// Without `now` it finds no rate. Throws topic_not_found for a topic without history, too.
   static Newest stored(Broker& broker, const std::string& topic, std::optional<TimePoint> now,
                        Call& call);
-  /// Those that come in the next few seconds.
-  static Newest arriving(Broker& broker, const std::string& topic, Call& call);
+  /// Those that come in that time.
+  static Newest arriving(Broker& broker, const std::string& topic, Duration time, Call& call);
 };
 
 }  // namespace streammill::watch

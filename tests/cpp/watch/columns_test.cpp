@@ -197,6 +197,13 @@ TEST_F(Analyse, ATopicThatHasStoppedIsSlow) {
   EXPECT_LT(*analyse().rate, 1);
 }
 
+TEST_F(Analyse, OldTimestampsDoNotHideMessagesThatAreArriving) {
+  history(10, 1ms, 100);
+  clock->advance(1h);
+  topics.during_poll = [&] { topics.during_poll = [&] { send(R"({"n":1})", 20'000); }; };
+  EXPECT_GT(*analyse().rate, 100);
+}
+
 TEST_F(Analyse, AnEmptyTopicHasNoRate) {
   const auto found = analyse().to_json();
   EXPECT_EQ(found["messages"], 0);
