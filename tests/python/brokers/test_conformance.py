@@ -4,21 +4,15 @@ import json
 import random
 import subprocess
 import time
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import streammill as sm
 from support.network import run_python
-from support.peer import Record, connect, gather, new_name, numbered, numbers
+from support.peer import PROVIDERS, Record, connect, gather, new_name, numbered, numbers
 from support.topics import METADATA, wait_until
 from support.watching import await_rows, first, watching
-
-PROVIDERS = sorted(
-    each.stem.removesuffix("_peer")
-    for each in Path(__file__).parent.parent.glob("support/*_peer.py")
-)
 
 
 @pytest.fixture(params=PROVIDERS)

@@ -4,9 +4,12 @@ import abc
 import dataclasses
 import json
 import uuid
+from pathlib import Path
 
 import streammill as sm
 from support.topics import wait_until
+
+PROVIDERS = sorted(each.stem.removesuffix("_peer") for each in Path(__file__).parent.glob("*_peer.py"))
 
 
 @dataclasses.dataclass
