@@ -37,10 +37,10 @@ std::shared_ptr<arrow::RecordBatch> rows_of(Chunk chunk, const DecodeOptions& op
 /// The row of a message that passes a limit all by itself.
 std::shared_ptr<arrow::RecordBatch> failed_row(const std::string& topic, const Message& message,
                                                const DecodeOptions& options, const Error& error) {
-  const DecodeOptions whole{.format = Format::text,
-                            .key_format = is_undecoded(options.key_format) ? options.key_format
-                                                                           : Format::text,
-                            .naming = options.naming};
+  const DecodeOptions whole{
+      .format = Format::text,
+      .key_format = is_undecoded(options.key_format) ? options.key_format : Format::text,
+      .naming = options.naming};
   const auto row =
       rows_of(Chunk::decode(topic, {&message, 1}, whole, {}, Bytes::unlimited().budget()), whole);
   const auto reason = unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(error.what()), 1));
@@ -115,7 +115,9 @@ void count_misfits(Misfits& misfits, const std::string& column, std::int64_t cou
 }
 
 Columns::Columns(const DecodeOptions& options, const std::string& saved)
-    : has_fields_(!is_undecoded(options.format)), payload_(restored(saved)), metadata_(Envelope::fields(options)) {
+    : has_fields_(!is_undecoded(options.format)),
+      payload_(restored(saved)),
+      metadata_(Envelope::fields(options)) {
   // Always there, so that a query may ask for the failures before there are any.
   metadata_.push_back(error_field());
   make_schemas();

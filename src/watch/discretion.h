@@ -12,7 +12,8 @@ namespace streammill::watch {
 /// Without the other topics that it suggests.
 std::string without_suggestions(std::string_view message);
 
-/// The exception being handled, naming no topic but this one, and nothing of a confidential cluster.
+/// The exception being handled, naming no topic but this one, and nothing of a confidential
+/// cluster.
 std::exception_ptr discreet_exception(const Cluster& cluster, const std::string& topic);
 
 }  // namespace streammill::watch

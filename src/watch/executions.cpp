@@ -14,7 +14,8 @@ bool Executions::Execution::serves(TimePoint now) const {
   return !done || ((answer || failure) && now >= at && now - at < shared_for);
 }
 
-std::shared_ptr<const Answer> Executions::share(const Key& key, const Execute& execute, Call& call) {
+std::shared_ptr<const Answer> Executions::share(const Key& key, const Execute& execute,
+                                                Call& call) {
   std::unique_lock lock(mutex_);
   while (true) {
     std::shared_ptr<Execution>& latest = executions_[key];

@@ -103,7 +103,8 @@ std::optional<Column> values_of_kind(const Column& json, ValueKind kind) {
 FieldPointer widened(const FieldPointer& field, const Column& data) {
   const arrow::DataType& type = *field->type();
   const arrow::DataType& met = *data.field->type();
-  if (type.id() == Type::FLOAT && met.id() == Type::DOUBLE) return field->WithType(arrow::float64());
+  if (type.id() == Type::FLOAT && met.id() == Type::DOUBLE)
+    return field->WithType(arrow::float64());
   const auto* decimal = dynamic_cast<const arrow::DecimalType*>(&met);
   if (const auto* own = dynamic_cast<const arrow::DecimalType*>(&type)) {
     const int digits = std::min(decimal ? decimal->precision() : 0, int{max_integer_digits});
@@ -119,7 +120,8 @@ FieldPointer widened(const FieldPointer& field, const Column& data) {
   }
   if (met.id() != Type::INT64 && met.id() != Type::UINT32) return field;
   const FieldPointer wide = type.id() == Type::INT64 ? field : field->WithType(arrow::int64());
-  const bool is_news = !has(*field, wide_marker) && Extent::of(*data.values->data()).bits > double_bits;
+  const bool is_news =
+      !has(*field, wide_marker) && Extent::of(*data.values->data()).bits > double_bits;
   return is_news ? marked(wide, wide_marker) : wide;
 }
 
@@ -210,7 +212,9 @@ class Growth {
     const arrow::DataType& met = *data.field->type();
     if (!arrow::is_nested(id)) return widened(known, data);
     arrow::FieldVector parts = lake::nested_fields(*known->type());
-    const auto meet = [&](const Column& part) { parts.back() = field(parts.back(), part, depth + 1); };
+    const auto meet = [&](const Column& part) {
+      parts.back() = field(parts.back(), part, depth + 1);
+    };
     if (id == Type::STRUCT && met.id() == Type::STRUCT) {
       parts = members(parts, data, depth);
     } else if (id == Type::LIST && is_list(met)) {

@@ -193,8 +193,8 @@ struct Hub::Parts {
   }
 
   std::shared_ptr<const Answer> execute(Profile& on, const sql::Statement& statement,
-                                        std::span<const Wanted> all, std::optional<std::int64_t> max_rows,
-                                        Call& call) {
+                                        std::span<const Wanted> all,
+                                        std::optional<std::int64_t> max_rows, Call& call) {
     auto answer = std::make_shared<Answer>();
     answer->at = options.clock->now();
     std::vector<sql::SandboxTable> tables;

@@ -86,10 +86,9 @@ void Intake::flush(Call& call) {
 
 void Intake::hand_on(Finished page) {
   const auto rows = static_cast<std::size_t>(page.tally.rows);
-  const auto received_at =
-      spread(columns_->schema()->field(0)->type(), page.runs, rows, [](const Run& run) {
-        return std::chrono::microseconds(run.at.time_since_epoch()).count();
-      });
+  const auto received_at = spread(
+      columns_->schema()->field(0)->type(), page.runs, rows,
+      [](const Run& run) { return std::chrono::microseconds(run.at.time_since_epoch()).count(); });
   const auto weights =
       spread(arrow::float64(), page.runs, rows, [](const Run& run) { return run.weight; });
   std::int64_t first = 0;

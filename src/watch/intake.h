@@ -26,7 +26,8 @@ class Intake {
          Sink sink);
 
   /// Keeps each message with a chance of 1 / `weight`.
-  void add(const MessageBatch& batch, TimePoint now, double weight, WindowBudget budget, Call& call);
+  void add(const MessageBatch& batch, TimePoint now, double weight, WindowBudget budget,
+           Call& call);
   /// Hands on everything that was added.
   void flush(Call& call);
 

@@ -104,7 +104,8 @@ std::optional<double> rate_by_index(Reader& reader, TimePoint now, Call& call) {
 
 }  // namespace
 
-Newest Newest::stored(Broker& broker, const std::string& topic, std::optional<TimePoint> now, Call& call) {
+Newest Newest::stored(Broker& broker, const std::string& topic, std::optional<TimePoint> now,
+                      Call& call) {
   const std::unique_ptr<Reader> reader =
       broker.open_reader({.topic = topic, .budget = Bytes::unlimited().budget()}, call);
   Tails tails = read_tails(*reader, call);

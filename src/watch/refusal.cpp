@@ -10,20 +10,20 @@ namespace {
 std::string refusal(NoSlot::Limit limit, int allowed, const std::vector<Holder>& holders,
                     const std::function<bool(const StreamId&)>& may_see) {
   const bool is_own = limit == NoSlot::Limit::person;
-  const std::string rule = fmt("{} {} at once", is_own ? "one person may start" : "this install runs",
-                               counted(allowed, "stream"));
+  const std::string rule =
+      fmt("{} {} at once", is_own ? "one person may start" : "this install runs",
+          counted(allowed, "stream"));
   if (holders.empty()) {
     return fmt("{}, and this needs more. Ask an administrator to raise the limit.", rule);
   }
   std::vector<std::string> held;
   held.reserve(holders.size());
   for (const Holder& holder : holders) {
-    held.push_back(
-        fmt("{}, {} by {}",
-            may_see(holder.id)
-                ? fmt("{} on {}", in_quotes(holder.id.topic), in_quotes(holder.id.profile))
-                : "a topic",
-            holder.pinned ? "pinned" : "started", printable(holder.started_by)));
+    held.push_back(fmt("{}, {} by {}",
+                       may_see(holder.id) ? fmt("{} on {}", in_quotes(holder.id.topic),
+                                                in_quotes(holder.id.profile))
+                                          : "a topic",
+                       holder.pinned ? "pinned" : "started", printable(holder.started_by)));
   }
   const std::string list = join(held, "; ");
   if (is_own) return fmt("{}, and you have: {}. Stop one, or let it pause.", rule, list);

@@ -67,8 +67,8 @@ std::vector<StreamId> Slots::room_for(std::span<const StreamId> wanted,
   const auto free_up = [&](std::vector<Holder> holders, std::int64_t needed) {
     std::ranges::stable_sort(holders, {}, [&](auto& each) { return slots_.at(each.id).seen_at; });
     for (const Holder& holder : holders) {
-      const bool is_spoken_for = std::ranges::count(wanted, holder.id) > 0 ||
-                                 std::ranges::count(yielding, holder.id) > 0;
+      const bool is_spoken_for =
+          std::ranges::count(wanted, holder.id) > 0 || std::ranges::count(yielding, holder.id) > 0;
       if (std::ssize(yielding) < needed && holder.state == State::paused && !is_spoken_for) {
         yielding.push_back(holder.id);
       }

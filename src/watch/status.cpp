@@ -10,7 +10,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json json_of(const std::optional<TimePoint>& time) { return time ? Json(format_time(*time)) : Json(); }
+Json json_of(const std::optional<TimePoint>& time) {
+  return time ? Json(format_time(*time)) : Json();
+}
 
 template <class Number>
 Json json_of(const std::optional<Number>& number) {
@@ -39,9 +41,9 @@ std::int64_t misfit_count(const Status& status) {
 
 std::string about_gaps(const std::string& topic, const std::vector<Hole>& gaps) {
   const Hole& last = gaps.back();
-  const std::string span =
-      last.to ? fmt("from {} to {}", format_time(last.from), format_time(*last.to))
-              : fmt("since {}", format_time(last.from));
+  const std::string span = last.to
+                               ? fmt("from {} to {}", format_time(last.from), format_time(*last.to))
+                               : fmt("since {}", format_time(last.from));
   if (gaps.size() == 1) return fmt("{} has a gap {}. {}", topic, span, last.reason);
   return fmt("{} has {} gaps, the latest {}. {}", topic, gaps.size(), span, last.reason);
 }

@@ -278,7 +278,8 @@ void Stream::describe_consumer(Status& status, std::optional<TimePoint> dropped_
                                TimePoint now) {
   const std::scoped_lock lock(mutex_);
   if (started_at_) {
-    status.from = std::max({*started_at_, dropped_until.value_or(*started_at_), now - longest_window});
+    status.from =
+        std::max({*started_at_, dropped_until.value_or(*started_at_), now - longest_window});
     status.to = std::max(now, *status.from);
   }
   status.gaps = holes_.since(status.from.value_or(now));

@@ -107,7 +107,8 @@ std::vector<sql::SegmentPointer> Window::segments(WindowBudget budget) {
   // So large a tail is better kept than copied again.
   if (fullness(budget) >= 0.75) seal();
   std::vector<sql::SegmentPointer> all;
-  for (const Part& part : sealed_) all.insert(all.end(), part.segments.begin(), part.segments.end());
+  for (const Part& part : sealed_)
+    all.insert(all.end(), part.segments.begin(), part.segments.end());
   all.insert(all.end(), tail_.segments.begin(), tail_.segments.end());
   if (!pieces_.empty()) all.push_back(published());
   return all;

@@ -9,7 +9,9 @@ from pathlib import Path
 import streammill as sm
 from support.topics import wait_until
 
-PROVIDERS = sorted(each.stem.removesuffix("_peer") for each in Path(__file__).parent.glob("*_peer.py"))
+PROVIDERS = sorted(
+    each.stem.removesuffix("_peer") for each in Path(__file__).parent.glob("*_peer.py")
+)
 
 
 @dataclasses.dataclass
