@@ -4,7 +4,7 @@ import json
 import os
 import pty
 import re
-import subprocess
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,9 +47,10 @@ def test_the_printed_command_makes_the_administrator(start_server):
     command = re.search(r"^  (curl .*)$", server.greeting, re.MULTILINE)[1]
     command = command.replace("NAME", "first").replace("PASSWORD", PASSWORD)
 
-    done = subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True)
+    _, link, option, body = shlex.split(command)
 
-    assert json.loads(done.stdout)["admin"]
+    assert option == "--json"
+    assert ok(server.client().post(link, json=json.loads(body)))["admin"]
     token = streammill("user", "token", "first").out.strip()
     assert ok(server.client(token).get("/api/session"))["name"] == "first"
 
