@@ -55,9 +55,9 @@ Panel panel_of(const Dashboard& dashboard, std::int64_t id) {
 
 void save_panel(Store& store, Panel panel, const Json& change) {
   move_panel(panel, change);
-  store.run("update panels set title = ?, x = ?, y = ?, width = ?, height = ? where id = ?",
-            {change.value("title", panel.title), panel.x, panel.y, panel.width, panel.height,
-             panel.id});
+  store.run(
+      "update panels set title = ?, x = ?, y = ?, width = ?, height = ? where id = ?",
+      {change.value("title", panel.title), panel.x, panel.y, panel.width, panel.height, panel.id});
 }
 
 Reply create(Context& context, Request& request) {

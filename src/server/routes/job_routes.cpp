@@ -173,10 +173,10 @@ void add_job_routes(Routes& routes) {
   const Schema time = Schema::time();
   const Schema enabled = Schema::object({{"enabled", Schema::boolean()}});
   const Schema::Fields last_lines{{"lines", Schema::integer().between(1, most_lines).optional()}};
-  const Schema line = Schema::object(
-      {{"time", text},
-       {"note", Schema::boolean().about("From the supervisor, not the program.")},
-       {"text", text}});
+  const Schema line =
+      Schema::object({{"time", text},
+                      {"note", Schema::boolean().about("From the supervisor, not the program.")},
+                      {"text", text}});
   const Schema log =
       Schema::object({{"lines", Schema::list(line)}, {"truncated", Schema::boolean()}})
           .named("Log");

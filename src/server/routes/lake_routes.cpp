@@ -131,21 +131,22 @@ Schema table_schema() {
                                          {"rows_added", count},
                                          {"files", count.nullable()},
                                          {"current", Schema::boolean()}});
-  return Schema::object({{"table", text},
-                         {"location", text.about("For administrators only.").optional()},
-                         {"format_version", count},
-                         {"columns", Schema::list(column)},
-                         {"partition_by", Schema::list(text)},
-                         {"key", Schema::list(text)},
-                         {"cdc", text.nullable()},
-                         {"event_time", text.nullable()},
-                         {"max_age_ms", count.nullable()},
-                         {"rows", count.nullable()},
-                         {"files", count},
-                         {"delete_files", count},
-                         {"bytes", count},
-                         {"topics", Schema::list(text).about("For administrators only.").optional()},
-                         {"versions", Schema::list(version.named("TableVersion"))}})
+  return Schema::object(
+             {{"table", text},
+              {"location", text.about("For administrators only.").optional()},
+              {"format_version", count},
+              {"columns", Schema::list(column)},
+              {"partition_by", Schema::list(text)},
+              {"key", Schema::list(text)},
+              {"cdc", text.nullable()},
+              {"event_time", text.nullable()},
+              {"max_age_ms", count.nullable()},
+              {"rows", count.nullable()},
+              {"files", count},
+              {"delete_files", count},
+              {"bytes", count},
+              {"topics", Schema::list(text).about("For administrators only.").optional()},
+              {"versions", Schema::list(version.named("TableVersion"))}})
       .named("Table");
 }
 

@@ -16,15 +16,6 @@ void require_shown(const Shelf& shelf, const Saved& saved, const Caller& caller,
   if (!is_shown(saved, caller, setup)) throw not_found(shelf.noun, std::to_string(saved.id));
 }
 
-template <class Saved>
-std::shared_ptr<const Saved> cached(StoreCache<std::shared_ptr<const Saved>>& cache,
-                                    Saved (*load)(Store&, std::int64_t), const Request& request) {
-  return cache.get(std::to_string(request.id()), [&] {
-    Store store(request.home, Store::Access::reading);
-    return std::make_shared<const Saved>(load(store, request.id()));
-  });
-}
-
 bool has_words(const std::string& text, const std::vector<std::string>& words) {
   const std::string lowered = lower_case(text);
   return std::ranges::all_of(
@@ -138,13 +129,19 @@ Reply Library::list(const Shelf& shelf) {
 }
 
 std::shared_ptr<const Query> cached_query(Context& context, Request& request) {
-  auto query = cached(context.queries, load_query, request);
+  auto query = context.queries.get(std::to_string(request.id()), [&] {
+    Store store(request.home, Store::Access::reading);
+    return std::make_shared<const Query>(load_query(store, request.id()));
+  });
   require_shown(query_shelf, *query, request.caller, *context.streams.setup());
   return query;
 }
 
 std::shared_ptr<const Dashboard> cached_dashboard(Context& context, Request& request) {
-  auto dashboard = cached(context.dashboards, load_dashboard, request);
+  auto dashboard = context.dashboards.get(std::to_string(request.id()), [&] {
+    Store store(request.home, Store::Access::reading);
+    return std::make_shared<const Dashboard>(load_dashboard(store, request.id()));
+  });
   require_shown(dashboard_shelf, *dashboard, request.caller, *context.streams.setup());
   return dashboard;
 }

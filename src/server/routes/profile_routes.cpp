@@ -81,8 +81,9 @@ Reply test(Context& context, Request& request) {
                 "give either profile, for one that is saved, or config, for one that is not.");
   }
   const ParsedProfile parsed =
-      body.contains("config") ? config_in(body)
-                              : ParsedProfile{.profile = saved_profile(context, body.at("profile"))};
+      body.contains("config")
+          ? config_in(body)
+          : ParsedProfile{.profile = saved_profile(context, body.at("profile"))};
   std::optional<std::string> topic;
   if (body.contains("topic")) topic = body.at("topic").get<std::string>();
   const ProfileCheck check = check_profile(parsed.profile, topic, request.call);
@@ -160,13 +161,13 @@ void add_profile_routes(Routes& routes) {
       Schema::object({{"name", text},
                       {"type", type},
                       {"address", text.about("For administrators only.").optional()}});
-  const Schema whole = summary.with({{"config", fields}, {"yaml", text}, {"missing_secrets", texts}});
+  const Schema whole =
+      summary.with({{"config", fields}, {"yaml", text}, {"missing_secrets", texts}});
   routes.add({.id = "profiles.list",
               .path = "/api/profiles",
               .summary = "The profiles that the caller may query",
               .need = Need::sign_in,
-              .response =
-                  Schema::list(summary.named("ProfileSummary"))},
+              .response = Schema::list(summary.named("ProfileSummary"))},
              list);
   const Schema starter = Schema::object({{"type", type}, {"yaml", text}, {"config", fields}});
   routes.add({.id = "profiles.templates",

@@ -198,25 +198,25 @@ Schema query_schema() {
 void add_visualization_routes(Routes& routes) {
   const Schema type = visualization_type_schema();
   const Schema options = Schema::map(Schema::anything()).about("Kept as given.").optional();
-  routes.add({.id = "queries.add_visualization",
-              .method = Method::post,
-              .path = "/api/queries/{id}/visualizations",
-              .summary = "Add a visualization, as the query's last",
-              .need = Need::sign_in,
-              .request =
-                  Schema::object({{"type", type}, {"name", Schema::label()}, {"options", options}}),
-              .response = query_schema()},
-             add_visualization);
-  routes.add({.id = "queries.update_visualization",
-              .method = Method::patch,
-              .path = "/api/queries/{id}/visualizations/{number}",
-              .summary = "Change a visualization",
-              .need = Need::sign_in,
-              .request = Schema::object({{"type", type.optional()},
-                                         {"name", Schema::label().optional()},
-                                         {"options", options}}),
-              .response = query_schema()},
-             update_visualization);
+  routes.add(
+      {.id = "queries.add_visualization",
+       .method = Method::post,
+       .path = "/api/queries/{id}/visualizations",
+       .summary = "Add a visualization, as the query's last",
+       .need = Need::sign_in,
+       .request = Schema::object({{"type", type}, {"name", Schema::label()}, {"options", options}}),
+       .response = query_schema()},
+      add_visualization);
+  routes.add(
+      {.id = "queries.update_visualization",
+       .method = Method::patch,
+       .path = "/api/queries/{id}/visualizations/{number}",
+       .summary = "Change a visualization",
+       .need = Need::sign_in,
+       .request = Schema::object(
+           {{"type", type.optional()}, {"name", Schema::label().optional()}, {"options", options}}),
+       .response = query_schema()},
+      update_visualization);
   routes.add({.id = "queries.remove_visualization",
               .method = Method::remove,
               .path = "/api/queries/{id}/visualizations/{number}",

@@ -107,8 +107,11 @@ Schema limits_schema() {
              {{"topics", count.about("Topics consumed at once, on all profiles together.")},
               {"per_person", count.about("How many of those one person may have started.")},
               {"confirm_after_seconds",
-               Schema::integer().between(1, 31'536'000).nullable().about(
-                   "How long a stream runs until somebody confirms it. Null for no limit.")}})
+               Schema::integer()
+                   .between(1, 31'536'000)
+                   .nullable()
+                   .about(
+                       "How long a stream runs until somebody confirms it. Null for no limit.")}})
       .named("StreamLimits");
 }
 

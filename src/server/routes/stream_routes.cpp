@@ -18,7 +18,8 @@ Reply list_streams(Context& context, Request& request) {
                                  .pinned = stream.pinned}));
     if (viewer.setup().shows(request.caller, stream.id)) streams.push_back(stream.to_json());
   }
-  return Reply({{"limits", to_json(viewer.setup().limits)}, {"slots", slots}, {"streams", streams}});
+  return Reply(
+      {{"limits", to_json(viewer.setup().limits)}, {"slots", slots}, {"streams", streams}});
 }
 
 Reply set_limits(Context& context, Request& request) {

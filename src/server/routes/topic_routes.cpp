@@ -141,14 +141,13 @@ Reply newest_messages(Context& context, Request& request) {
                                        .schema = topic.settings.schema,
                                        .key_schema = topic.settings.key_schema},
                             .max_memory_bytes = most_message_bytes};
-  const ReadResult read = ask_broker(request, id.topic, [&](Client& client) {
-    return client.read(options, request.call);
-  });
+  const ReadResult read = ask_broker(
+      request, id.topic, [&](Client& client) { return client.read(options, request.call); });
   const std::string warning = watch::without_suggestions(read.warning);
-  return Reply::written(result_text(
-      read.table.get(), {{"truncated", false},
-                         {"warnings", warning.empty() ? Json::array() : Json{warning}},
-                         {"python", python_for(id, topic.document, limit)}}));
+  return Reply::written(
+      result_text(read.table.get(), {{"truncated", false},
+                                     {"warnings", warning.empty() ? Json::array() : Json{warning}},
+                                     {"python", python_for(id, topic.document, limit)}}));
 }
 
 Schema topic_schema() {

@@ -7,8 +7,8 @@ import pytest
 
 import streammill as sm
 from support.api import names
-from support.site import ok, refused
 from support.shell import streammill
+from support.site import ok, refused
 from support.topics import wait_until
 
 PUBLISHER = """
@@ -45,7 +45,10 @@ def test_a_namespace_is_granted_to_groups(site):
     table = ok(site.viewer.get("/api/lake/tables/shop/orders"))
     assert (names(table["columns"]), table["rows"]) == (["id", "price"], 1)
     assert not {"topics", "location"} & table.keys()
-    assert int(table["versions"][0]["snapshot_id"]) == sm.table("shop.orders").versions()[0]["snapshot_id"]
+    assert (
+        int(table["versions"][0]["snapshot_id"])
+        == sm.table("shop.orders").versions()[0]["snapshot_id"]
+    )
     exact = [["1152921504606846977", "0.10"]]
     assert ok(execute(site.viewer, "select * from shop.orders"))["rows"] == exact
 

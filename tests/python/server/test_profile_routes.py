@@ -64,7 +64,9 @@ def test_a_test_names_the_step_that_fails_and_creates_bootstrap_topics(
     Source(site, "down", {"bootstrap_servers": refusing_address})
     failed = connection_test(site, profile="down")
     assert not failed["ok"]
-    assert [step["name"] for step in failed["steps"] if step["status"] == "failed"] == ["connection"]
+    assert [step["name"] for step in failed["steps"] if step["status"] == "failed"] == [
+        "connection"
+    ]
     refused(site.admin.post("/api/profile-tests", json={}), 400)
     refused(site.admin.post("/api/profile-tests", json={"profile": "none"}), 404)
 
@@ -74,7 +76,9 @@ def test_secrets_are_write_only(site, refusing_address):
     answers = [
         site.admin.put("/api/secrets/PASS", json={"value": PASSWORD}),
         site.admin.put("/api/profiles/bare", json={"config": config}),
-        site.admin.put("/api/profiles/named", json={"config": signed_in(refusing_address, "sm:PASS")}),
+        site.admin.put(
+            "/api/profiles/named", json={"config": signed_in(refusing_address, "sm:PASS")}
+        ),
         site.admin.get("/api/profiles/bare"),
         site.admin.get("/api/profiles"),
         site.admin.post("/api/profile-tests", json={"config": config}),
@@ -107,7 +111,10 @@ def test_a_secret_in_the_wrong_field_is_not_read_back_in_the_error(site, refusin
 
 
 def test_a_profile_cannot_bring_code(site, refusing_address):
-    config = {"bootstrap_servers": refusing_address, "client_settings": {"plugin.library.paths": "x"}}
+    config = {
+        "bootstrap_servers": refusing_address,
+        "client_settings": {"plugin.library.paths": "x"},
+    }
     for answer in (
         site.admin.put("/api/profiles/prod", json={"config": config}),
         site.admin.post("/api/profile-tests", json={"config": config}),

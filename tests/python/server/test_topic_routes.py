@@ -5,9 +5,9 @@ import json
 import pytest
 
 from support.api import Source, count, names, slots
-from support.site import ok, refused
 from support.codecs import to_avro
 from support.peer import numbered
+from support.site import ok, refused
 from support.topics import T0, Message
 
 
