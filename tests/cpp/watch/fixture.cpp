@@ -24,6 +24,7 @@ const std::vector<Topics::Partition>& reach(Topics& topics, const std::string& t
   if (topics.down) throw Error(ErrorCode::unreachable, "no broker answers at inner.example.");
   if (topics.logs.contains(topic)) return topics.logs.at(topic);
   std::vector<std::string> known;
+  known.reserve(topics.logs.size());
   for (const auto& [name, log] : topics.logs) known.push_back(name);
   throw no_such_topic(topic, "memory", known);
 }
@@ -171,11 +172,14 @@ WatchTest::WatchTest() {
 }
 
 void WatchTest::open(const Limits& limits, bool stepped) {
-  hub = std::make_unique<Hub>(
-      HubOptions{.open = [this](const std::string& profile) { return Cluster{.broker = broker_of(topics), .is_confidential = profile == "shared"}; },
-                 .limits = limits,
-                 .clock = clock,
-                 .stepped = stepped});
+  hub = std::make_unique<Hub>(HubOptions{
+      .open =
+          [this](const std::string& profile) {
+            return Cluster{.broker = broker_of(topics), .is_confidential = profile == "shared"};
+          },
+      .limits = limits,
+      .clock = clock,
+      .stepped = stepped});
 }
 
 void WatchTest::send(const std::string& value, int count, const std::string& topic,

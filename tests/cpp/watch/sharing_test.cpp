@@ -132,7 +132,7 @@ class Sharing : public testing::Test {
   std::shared_ptr<const Answer> after(const Executions::Execute& end) {
     std::promise<void> running;
     std::atomic<bool> waits = false;
-    auto leader = std::async(std::launch::async, [&] {
+    [[maybe_unused]] const auto leader = std::async(std::launch::async, [&] {
       Call call;
       const auto execute = [&] {
         running.set_value();

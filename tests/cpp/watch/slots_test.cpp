@@ -62,9 +62,11 @@ TEST_F(Slot, ARefusalNamesOnlyTheTopicsThatItsReaderMaySee) {
   start("orders", "bo");
   start("a", "cy");
   const NoSlot refused = refusal("b", "ana");
-  EXPECT_THAT(refused.what(), AllOf(HasSubstr("bo"), Not(HasSubstr("orders")), Not(HasSubstr("prod"))));
-  EXPECT_THAT(refused.message([](const StreamId& id) { return id.topic == "a"; }),
-              AllOf(HasSubstr("'a'"), HasSubstr("a topic, started by bo"), Not(HasSubstr("orders"))));
+  EXPECT_THAT(refused.what(),
+              AllOf(HasSubstr("bo"), Not(HasSubstr("orders")), Not(HasSubstr("prod"))));
+  EXPECT_THAT(
+      refused.message([](const StreamId& id) { return id.topic == "a"; }),
+      AllOf(HasSubstr("'a'"), HasSubstr("a topic, started by bo"), Not(HasSubstr("orders"))));
 }
 
 TEST_F(Slot, OnePersonMayStartTwo) {
