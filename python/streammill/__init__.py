@@ -27,6 +27,7 @@ from streammill._landing import LandStatus
 from streammill._publishers import Publisher, stream_publisher
 from streammill._sources import KafkaSource, Protobuf, StreamSource
 from streammill._tables import Table, TableVersion, TableWrite, sql, table, tables, write_table
+from streammill._watching import Tick, Watch
 from streammill.errors import (
     ArgumentError,
     AuthenticationError,
@@ -103,12 +104,14 @@ __all__ = [
     "TableNotFoundError",
     "TableVersion",
     "TableWrite",
+    "Tick",
     "TlsError",
     "TopicCreation",
     "TopicInfo",
     "TopicNotFoundError",
     "UnsupportedTableError",
     "UserPassword",
+    "Watch",
     "WriteResult",
     "catalog",
     "concat",

@@ -14,6 +14,7 @@ Command root_command() {
               read_command,
               follow_command,
               sql_command,
+              watch_command,
               land_command,
               write_command,
               topics_command,
@@ -35,6 +36,7 @@ Command root_command() {
               profile_command,
               catalog_command,
               secret_command,
+              user_command,
               demo_command,
           },
   };

@@ -11,6 +11,7 @@ Command read_command();
 Command follow_command();
 Command sql_command();
 Command groups_command();
+Command watch_command();
 Command write_command();
 Command land_command();
 Command rejects_command();
@@ -28,6 +29,7 @@ Command status_command();
 Command profile_command();
 Command catalog_command();
 Command secret_command();
+Command user_command();
 Command demo_command();
 
 }  // namespace streammill::cli

@@ -72,6 +72,109 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
          name text primary key,
          value text not null
        ) strict;)",
+    R"(create table users (
+         id integer primary key autoincrement,
+         name text not null unique collate nocase,
+         password_hash text not null,
+         admin integer not null,
+         created_ms integer not null
+       ) strict;
+       create table user_groups (
+         id integer primary key autoincrement,
+         name text not null unique collate nocase
+       ) strict;
+       create table members (
+         user integer not null references users on delete cascade,
+         user_group integer not null references user_groups on delete cascade,
+         primary key (user, user_group)
+       ) strict;
+       create table grants (
+         user_group integer not null references user_groups on delete cascade,
+         kind text not null,
+         name text not null,
+         primary key (user_group, kind, name)
+       ) strict;
+       create table credentials (
+         id integer primary key autoincrement,
+         digest text not null unique,
+         kind text not null,
+         user integer not null references users on delete cascade,
+         name text not null,
+         created_ms integer not null,
+         expires_ms integer
+       ) strict;
+       create table audit (
+         id integer primary key autoincrement,
+         at_ms integer not null,
+         actor text not null,
+         address text not null,
+         action text not null,
+         target text not null,
+         detail text not null
+       ) strict;
+       create table server_settings (
+         name text primary key,
+         value text not null
+       ) strict;
+       create table enabled_topics (
+         profile text not null,
+         topic text not null,
+         settings text not null,
+         pinned integer not null default 0,
+         primary key (profile, topic)
+       ) strict;
+       create table queries (
+         id integer primary key autoincrement,
+         kind text not null,
+         name text not null,
+         description text not null,
+         profile text not null,
+         sql text not null,
+         tables text not null,
+         owner integer references users on delete set null,
+         archived integer not null,
+         version integer not null,
+         created integer not null,
+         updated integer not null
+       ) strict;
+       create table visualizations (
+         id integer primary key autoincrement,
+         query integer not null references queries on delete cascade,
+         type text not null,
+         name text not null,
+         options text not null
+       ) strict;
+       create table dashboards (
+         id integer primary key autoincrement,
+         kind text not null,
+         name text not null,
+         description text not null,
+         owner integer references users on delete set null,
+         archived integer not null,
+         version integer not null,
+         created integer not null,
+         updated integer not null
+       ) strict;
+       create table panels (
+         id integer primary key autoincrement,
+         dashboard integer not null references dashboards on delete cascade,
+         visualization integer not null references visualizations on delete cascade,
+         title text not null,
+         x integer not null,
+         y integer not null,
+         width integer not null,
+         height integer not null
+       ) strict;
+       create table favorite_queries (
+         user integer not null references users on delete cascade,
+         item integer not null references queries on delete cascade,
+         primary key (user, item)
+       ) strict;
+       create table favorite_dashboards (
+         user integer not null references users on delete cascade,
+         item integer not null references dashboards on delete cascade,
+         primary key (user, item)
+       ) strict;)",
 });
 
 }  // namespace
@@ -87,6 +190,7 @@ Store::Store(std::filesystem::path home, Access access,
     return;
   }
   database_.emplace(home_ / file_name);
+  database_->run("pragma foreign_keys = on");
   transaction_.emplace(*database_, access);
   if (checked_format(migrations.size()) == migrations.size()) return;
 

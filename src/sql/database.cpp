@@ -6,11 +6,14 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/text.h"
 #include "sql/duckdb_api.h"
+#include "sql/helpers.h"
+#include "sql/parse.h"
 #include "sql/result.h"
 #include "sql/table_function.h"
 
@@ -45,8 +48,8 @@ class SpillFolder {
 
 /// Keeps DuckDB's lines, since the last ones point at the fault.
 std::string printable_lines(std::string_view text) {
-  std::vector<std::string> lines = split(text, '\n');
-  for (std::string& line : lines) line = printable(line);
+  std::vector<std::string> lines = split(trim(text), '\n');
+  for (std::string& line : lines) line = printable(join(split(line, '\t'), " "));
   return join(lines, "\n");
 }
 
@@ -54,8 +57,8 @@ std::string printable_lines(std::string_view text) {
 
 struct Database::State {
   Budget budget;
-  std::exception_ptr input_failure;
-  SpillFolder spill;
+  Inputs shared;
+  std::optional<SpillFolder> spill;
   Owned<duckdb_database, &Api::close> database;
   Connection converter;
   Connection connection;
@@ -65,21 +68,31 @@ struct Database::State {
 
   [[noreturn]] void fail(const char* reported) {
     prepared_text.clear();
-    if (input_failure) std::rethrow_exception(std::exchange(input_failure, nullptr));
-    const std::string_view message = reported != nullptr ? reported : "DuckDB gave no reason";
+    if (const std::scoped_lock lock(shared.mutex); shared.failure) {
+      std::rethrow_exception(std::exchange(shared.failure, nullptr));
+    }
+    std::string message = reported != nullptr ? reported : "DuckDB gave no reason";
+    std::optional<std::size_t> byte;
+    if (const auto facts = nlohmann::json::parse(message, nullptr, false); facts.is_object()) {
+      message = fmt("{} Error: {}", text_of(facts, "exception_type"),
+                    text_of(facts, "exception_message"));
+      if (const std::string at = text_of(facts, "position"); !at.empty()) byte = std::stoul(at);
+    }
     if (message.starts_with("Out of Memory Error")) throw budget->refusal();
-    throw QueryError(printable_lines(message), message.starts_with("Binder Error") ||
-                                                   message.starts_with("Conversion Error"));
+    throw QueryError(printable_lines(message),
+                     message.starts_with("Binder Error") || message.starts_with("Conversion Error"),
+                     byte);
   }
 
   void open() {
-    const std::size_t memory = std::max(budget->limit() / 4, 32 * mebibyte);
+    const std::size_t memory = std::max(budget->limit() / (spill ? 4 : 1), 32 * mebibyte);
     const std::map<std::string, std::string> settings{
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
+        {"external_threads", std::to_string(shared.threads)},
         {"memory_limit", fmt("{}B", memory)},
-        {"temp_directory", spill.path()},
-        {"threads", "1"},
+        {"temp_directory", spill ? spill->path() : ""},
+        {"threads", std::to_string(shared.threads)},
     };
     Owned<duckdb_config, &Api::destroy_config> config;
     duck().create_config(config.address());
@@ -93,6 +106,7 @@ struct Database::State {
         duck().connect(database.get(), converter.address()) != DuckDBSuccess) {
       fail(error);
     }
+    shared.connection = converter.get();
   }
 
   void prepare(const std::string& statement) {
@@ -104,25 +118,37 @@ struct Database::State {
     }
     prepared_text = statement;
   }
+
+  /// Its tasks would otherwise go on with the next statement, and read inputs that have changed.
+  void abandon_query() {
+    duck().interrupt(connection.get());
+    prepared_text.clear();
+    prepare("SELECT 1");
+  }
 };
 
 std::string identifier(std::string_view name) { return '"' + join(split(name, '"'), "\"\"") + '"'; }
 
-Database::Database(Budget budget) : state_(std::make_unique<State>()) {
+Database::Database(Budget budget, Mode mode) : state_(std::make_unique<State>()) {
   state_->budget = std::move(budget);
+  if (mode == Mode::spilling) state_->spill.emplace();
+  if (mode == Mode::confined) state_->shared.threads += Helpers::count();
   state_->open();
   Call call;
   // Until this much is ready, a query runs in steps, between which it can be interrupted.
   run("SET streaming_buffer_size = '16MB'", call);
   run("SET TimeZone = 'UTC'", call);
   run("SET enable_external_access = false", call);
+  if (mode == Mode::spilling) return;
+  run("SET errors_as_json = true", call);
+  run("SET lock_configuration = true", call);
 }
 
 Database::~Database() = default;
 
 std::string Database::source_for(Input input) {
   const std::string function = fmt("streammill_input_{}", ++state_->inputs);
-  register_input(state_->converter.get(), function, std::move(input), state_->input_failure);
+  register_input(function, std::move(input), state_->shared);
   return fmt("FROM {}()", function);
 }
 
@@ -145,13 +171,16 @@ void Database::add_table(std::span<const std::string> parts, Input input, Call& 
 }
 
 std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& call,
-                                            const std::vector<std::string>& parameters) {
+                                            const std::vector<std::string>& parameters,
+                                            std::int64_t enough_rows) {
   State& state = *state_;
   state.prepare(statement);
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     duck().bind_varchar_length(state.prepared.get(), i + 1, parameters[i].data(),
                                parameters[i].size());
   }
+  std::optional<Helpers> helpers;
+  if (state.shared.threads > 1) helpers.emplace(state.database.get());
   Owned<duckdb_pending_result, &Api::destroy_pending> pending;
   duckdb_pending_state progress =
       duck().pending_prepared_streaming(state.prepared.get(), pending.address()) == DuckDBSuccess
@@ -177,7 +206,11 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
   }
   ResultBuilder builder(result.address(), state.budget);
   for (DataChunk chunk; (chunk = DataChunk(duck().fetch_chunk(result.get()))).get() != nullptr;) {
-    builder.add(chunk.get());
+    enough_rows -= builder.add(chunk.get());
+    if (enough_rows <= 0) {
+      state.abandon_query();
+      return builder.finish();
+    }
     check_call();
   }
   // A failure partway looks like the end until it is asked for.

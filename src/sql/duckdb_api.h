@@ -17,6 +17,7 @@
   F(connect)                                     \
   F(create_config)                               \
   F(create_table_function)                       \
+  F(create_task_state)                           \
   F(data_chunk_from_arrow)                       \
   F(data_chunk_get_vector)                       \
   F(data_chunk_set_size)                         \
@@ -31,14 +32,18 @@
   F(destroy_prepare)                             \
   F(destroy_result)                              \
   F(destroy_table_function)                      \
+  F(destroy_task_state)                          \
   F(disconnect)                                  \
   F(error_data_has_error)                        \
   F(error_data_message)                          \
   F(execute_pending)                             \
+  F(execute_tasks_state)                         \
   F(fetch_chunk)                                 \
+  F(finish_execution)                            \
   F(free)                                        \
   F(function_get_extra_info)                     \
   F(function_get_init_data)                      \
+  F(function_get_local_init_data)                \
   F(function_set_error)                          \
   F(get_type_id)                                 \
   F(init_get_column_count)                       \
@@ -46,6 +51,8 @@
   F(init_get_extra_info)                         \
   F(init_set_error)                              \
   F(init_set_init_data)                          \
+  F(init_set_max_threads)                        \
+  F(interrupt)                                   \
   F(open_ext)                                    \
   F(pending_error)                               \
   F(pending_execute_task)                        \
@@ -61,10 +68,14 @@
   F(table_function_set_extra_info)               \
   F(table_function_set_function)                 \
   F(table_function_set_init)                     \
+  F(table_function_set_local_init)               \
   F(table_function_set_name)                     \
   F(table_function_supports_projection_pushdown) \
   F(to_arrow_schema)                             \
+  F(vector_ensure_validity_writable)             \
   F(vector_get_column_type)                      \
+  F(vector_get_data)                             \
+  F(vector_get_validity)                         \
   F(vector_reference_vector)
 
 namespace streammill::sql {
