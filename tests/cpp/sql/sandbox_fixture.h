@@ -79,18 +79,18 @@ class SandboxTest : public testing::Test {
 
   void limit(const SandboxLimits& limits) { sandbox = std::make_unique<Sandbox>(limits); }
 
-  Answer answer(const std::string& text, const Call::Options& options = {}) const {
+  Answer answer(const std::string& text, const Call::Options& options = {}) {
     Call call(options);
     return sandbox->run(sandbox->inspect(text, granted, call), tables, call);
   }
 
-  [[nodiscard]] std::string rows(const std::string& text) const { return text_of(answer(text)); }
-  [[nodiscard]] auto running(const std::string& text) const {
+  std::string rows(const std::string& text) { return text_of(answer(text)); }
+  auto running(const std::string& text) {
     return [this, text] { answer(text); };
   }
 
   /// Of a query that fails.
-  [[nodiscard]] std::string message(const std::string& text) const {
+  std::string message(const std::string& text) {
     try {
       return "no error: " + rows(text);
     } catch (const Error& error) {

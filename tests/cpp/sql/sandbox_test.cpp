@@ -232,8 +232,7 @@ struct HeldTable {
 TEST_F(SandboxTest, ACutResultStopsReadingItsTables) {
   limit({.max_rows = 1});
   const auto batch = batch_of({arrow::field("n", arrow::int64())}, "[[1], [2]]");
-  const auto many =
-      unwrap(arrow::ConcatenateRecordBatches(arrow::RecordBatchVector(20'000, batch)));
+  auto many = unwrap(arrow::ConcatenateRecordBatches(arrow::RecordBatchVector(20'000, batch)));
   tables.push_back(
       {.name = "endless",
        .input = {.schema = batch->schema(),
@@ -276,6 +275,7 @@ TEST_F(SandboxTest, SlowQueriesLeaveATurnForQuickOnes) {
   EXPECT_THAT([&] { answer(endless, {.timeout = Duration(200)}); },
               throws(ErrorCode::limit_exceeded, "too many queries"));
   held.released.count_down();
+  EXPECT_EQ(slow.get(), "");
 }
 
 TEST_F(SandboxTest, QueriesBeyondTheLimitWaitAndThenAreRefused) {
