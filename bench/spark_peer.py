@@ -34,7 +34,7 @@ def _land(spark: SparkSession, topic: str, table: str, checkpoints: str) -> floa
     writer = messages.select(parsed.alias("o")).select("o.*").writeStream.format("iceberg")
     writer = writer.trigger(availableNow=True).option("checkpointLocation", checkpoints)
     started = time.perf_counter()
-    writer.toTable(table).awaitTermination()
+    writer.toTable(f"streammill.{table}").awaitTermination()
     return time.perf_counter() - started
 
 

@@ -93,7 +93,8 @@ void bind_config(nb::module_& module) {
   module.def(
       "check_catalog",
       [](std::optional<double> timeout) {
-        return steps_and_error(run_blocking(timeout, settings::check_catalog));
+        return steps_and_error(
+            run_blocking(timeout, [](Call& call) { return settings::check_catalog(call); }));
       },
       nb::arg("timeout").none());
   module.def("set_secret", &settings::set_secret, WithoutGil());

@@ -23,7 +23,7 @@ std::size_t count_objects(std::string_view file) {
 
 TEST(AvroContainer, reads_the_files_of_other_writers) {
   const char* vectors = std::getenv("STREAMMILL_VECTORS");
-  if (!vectors || !std::filesystem::is_directory(vectors)) {
+  if (vectors == nullptr || !std::filesystem::is_directory(vectors)) {
     GTEST_SKIP() << "STREAMMILL_VECTORS names no folder of vectors";
   }
   const auto contents = [vectors](std::string_view name) {

@@ -1,15 +1,8 @@
 """Analyse on every broker, whose tails and timestamps all differ."""
 
-import pytest
 from support.api import Source, names
-
-from support.peer import PROVIDERS, Record, new_name, numbered
+from support.peer import Record, new_name, numbered
 from support.site import ok
-
-
-@pytest.fixture(params=PROVIDERS)
-def peer(request):
-    return request.getfixturevalue(f"{request.param}_peer")
 
 
 def analyse(site, peer, topic):
