@@ -24,6 +24,7 @@ std::size_t count_objects(std::string_view file) {
 TEST(AvroContainer, reads_the_files_of_other_writers) {
   const char* vectors = std::getenv("STREAMMILL_VECTORS");
   if (vectors == nullptr || !std::filesystem::is_directory(vectors)) {
+    ASSERT_EQ(std::getenv("CI"), nullptr) << "CI needs the vectors";
     GTEST_SKIP() << "STREAMMILL_VECTORS names no folder of vectors";
   }
   const auto contents = [vectors](std::string_view name) {
