@@ -52,6 +52,7 @@ dependencies:
   - cachetools
   - cryptography
   - fastavro
+  - fish
   - gmock
   - googleapis-common-protos
   - gtest
@@ -63,6 +64,7 @@ dependencies:
   - moto
   - openjdk=21
   - postgresql
+  - prometheus # promtool
   - protobuf
   - psycopg
   - pyiceberg
@@ -73,8 +75,11 @@ dependencies:
   - python-confluent-kafka
   - seaweedfs
   - sqlalchemy
+  - zsh
   - pip:
       - aws-glue-schema-registry
       - aws-msk-iam-sasl-signer-python
+      - mcp>=2
       - nats-py
+      - playwright
       - pulsar-client
