@@ -1,0 +1,80 @@
+import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { Compartment, EditorState, type Extension } from "@codemirror/state";
+import { EditorView, keymap, lineNumbers } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+import { useEffect, useEffectEvent, useRef, type ReactNode, type RefObject } from "react";
+import "./code.css";
+
+const nonce = document.querySelector<HTMLMetaElement>("meta[name=csp-nonce]")?.content ?? "";
+const given = new Compartment();
+
+// Tab is left to the browser, so that the keyboard can leave the editor.
+const basics = [
+  EditorView.cspNonce.of(nonce),
+  EditorView.lineWrapping,
+  lineNumbers(),
+  history(),
+  bracketMatching(),
+  closeBrackets(),
+  keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+  syntaxHighlighting(
+    HighlightStyle.define([
+      { tag: [tags.keyword, tags.propertyName], color: "var(--code-keyword)" },
+      { tag: tags.string, color: "var(--code-string)" },
+      { tag: [tags.number, tags.bool, tags.null, tags.typeName], color: "var(--code-number)" },
+      { tag: tags.comment, color: "var(--muted)" },
+    ]),
+  ),
+];
+
+interface Props {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  /** Its language and whatever else it needs. Keep it the same object between renders. */
+  extension: Extension;
+  viewRef?: RefObject<EditorView | null>;
+}
+
+export function CodeEditor({ label, value, onChange, extension, viewRef }: Props): ReactNode {
+  const parent = useRef<HTMLDivElement>(null);
+  const ownRef = useRef<EditorView>(null);
+  const editorRef = viewRef ?? ownRef;
+  const current = useEffectEvent(() => value);
+  const report = useEffectEvent((text: string) => {
+    if (text !== value) onChange(text);
+  });
+
+  useEffect(() => {
+    const view = new EditorView({
+      parent: parent.current ?? undefined,
+      state: EditorState.create({
+        doc: current(),
+        extensions: [
+          given.of([]),
+          basics,
+          EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
+          EditorView.updateListener.of((update) => {
+            if (update.docChanged) report(update.state.doc.toString());
+          }),
+        ],
+      }),
+    });
+    editorRef.current = view;
+    return () => view.destroy();
+  }, [label, editorRef]);
+
+  useEffect(() => {
+    editorRef.current?.dispatch({ effects: given.reconfigure(extension) });
+  }, [extension, label, editorRef]);
+
+  useEffect(() => {
+    const view = editorRef.current;
+    if (!view || view.state.doc.eq(view.state.toText(value))) return;
+    view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
+  }, [value, editorRef]);
+
+  return <div ref={parent} className="code-editor" />;
+}

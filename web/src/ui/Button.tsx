@@ -1,0 +1,30 @@
+import { LoaderCircle, type LucideIcon } from "lucide-react";
+import type { ComponentProps, ReactNode } from "react";
+
+interface Props extends ComponentProps<"button"> {
+  look?: "plain" | "primary" | "danger" | "quiet";
+  icon?: LucideIcon;
+  /** The name of a button that shows only its icon. */
+  label?: string;
+  /** Ignores presses but keeps the keyboard's focus, which a disabled button would lose. */
+  busy?: boolean;
+}
+
+export function Button(props: Props): ReactNode {
+  const { look = "plain", icon, label, busy, className = "", children, onClick, ...rest } = props;
+  const Icon = busy ? LoaderCircle : icon;
+  return (
+    <button
+      type="button"
+      className={`button ${look} ${children ? "" : "icon-only"} ${className}`}
+      aria-label={label}
+      title={label}
+      aria-busy={busy}
+      onClick={busy ? (event) => event.preventDefault() : onClick}
+      {...rest}
+    >
+      {Icon && <Icon className={busy ? "spinning" : undefined} />}
+      {children}
+    </button>
+  );
+}
