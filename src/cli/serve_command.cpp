@@ -10,6 +10,10 @@ namespace streammill::cli {
 namespace {
 
 int run_serve(const Invocation& invocation) {
+  if (invocation.has("--openapi")) {
+    print(server::describe_api().dump(2) + "\n");
+    return exit_code::success;
+  }
   server::Exposure::Options options;
   options.host = invocation.value("--host").value_or(options.host);
   options.port = invocation.integer("--port").value_or(options.port);
@@ -24,7 +28,9 @@ int run_serve(const Invocation& invocation) {
   host.say = [](const std::string& sentence) {
     note(fmt("{} {}", format_time(wall_clock_now()), sentence));
   };
-  server::serve(host, exposure, invocation.stop(), print);
+  server::Server server(host, exposure, invocation.stop());
+  print(server.greeting());
+  server.supervise();
   return exit_code::success;
 }
 
@@ -33,7 +39,7 @@ int run_serve(const Invocation& invocation) {
 Command serve_command() {
   return {
       .name = "serve",
-      .summary = "Serve the HTTP API, keep pipelines running, and run jobs when they are due",
+      .summary = "Serve the web app and its API, keep pipelines running, and run jobs",
       .details =
           "Runs in the foreground, one for each home folder. It prints its address, and a set-up "
           "link until there is an administrator. Ctrl-C or SIGTERM lets pipelines commit, and "
@@ -57,7 +63,8 @@ Command serve_command() {
             .value = "IP",
             .help = "The address or network of the proxy that ends TLS",
             .repeatable = true},
-           {.name = "--url", .value = "URL", .help = "The https:// address that people use"}},
+           {.name = "--url", .value = "URL", .help = "The https:// address that people use"},
+           {.name = "--openapi", .help = "Print the API's OpenAPI document, and serve nothing"}},
       .run = run_serve};
 }
 

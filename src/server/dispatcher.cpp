@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "server/audit.h"
 #include "server/body.h"
+#include "server/core_routes.h"
+#include "server/gzip.h"
 #include "server/openapi.h"
 #include "server/secrecy.h"
 
@@ -73,6 +75,7 @@ Dispatcher::Dispatcher(Api& api, Exposure exposure, Options options)
       exposure_(std::move(exposure)),
       options_(std::move(options)),
       table_(api.routes),
+      pages_(options_.pages, api.routes),
       bearers_(api.home),
       turns_(options_.turns) {
   api.metrics.emplace_back([this](Metrics& metrics) { report(metrics); });
@@ -87,15 +90,14 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
   HttpResponse response;
   try {
     exposure_.check_destination(http);
-    const RouteTable::Match match = table_.find(http.method, http.target);
-    route = match.route->id;
-    admit(http, match, request);
-    read_input(http, match, request);
-    std::optional<Turns::Turn> turn;
-    if (match.route->slow) turn.emplace(turns_, request.caller.id());
-    // Access may have been taken away meanwhile.
-    if (turn && turn->waited()) admit(http, match, request);
-    response = run(*match.route, request);
+    if (pages_.takes(http)) {
+      route = "pages";
+      response = pages_.answer(http);
+    } else {
+      const RouteTable::Match match = table_.find(http.method, http.target);
+      route = match.route->id;
+      response = handle(http, match, request);
+    }
   } catch (const std::exception& failure) {
     response = response_for(explain(failure, route, request.caller));
   }
@@ -106,11 +108,27 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
   return response;
 }
 
+HttpResponse Dispatcher::handle(const HttpRequest& http, const RouteTable::Match& match,
+                                Request& request) {
+  admit(http, match, request);
+  read_input(http, match, request);
+  std::optional<Turns::Turn> turn;
+  if (match.route->slow) turn.emplace(turns_, request.caller.id());
+  // Access may have been taken away meanwhile.
+  if (turn && turn->waited()) admit(http, match, request);
+  HttpResponse response = run(*match.route, request);
+  // On one machine, compressing takes longer than it saves.
+  const auto client = IpAddress::parse(request.address);
+  if (client && !client->is_loopback() && accepts_gzip(http)) compress_if_large(response);
+  return response;
+}
+
 void Dispatcher::admit(const HttpRequest& http, const RouteTable::Match& match, Request& request) {
   const Route& route = *match.route;
   request.now = api_->clock->now();
   request.caller = {};
-  const auto shown = route.need == Need::nothing ? std::nullopt : shown_credential(http);
+  const bool asks_who = route.need != Need::nothing || route.id == welcome_route;
+  const auto shown = asks_who ? shown_credential(http) : std::nullopt;
   if (route.method != Method::get) {
     exposure_.check_origin(http, shown && shown->kind == Credential::Kind::session);
   }

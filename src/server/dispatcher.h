@@ -10,6 +10,7 @@
 
 #include "server/credentials.h"
 #include "server/exposure.h"
+#include "server/pages.h"
 #include "server/route_table.h"
 #include "server/store_cache.h"
 #include "server/turns.h"
@@ -26,6 +27,8 @@ class Dispatcher {
     /// Hears a sentence for each failure that is the server's own.
     std::function<void(const std::string&)> say = [](const std::string&) {};
     Turns::Limits turns;
+    /// The folder of the built web app.
+    std::filesystem::path pages;
   };
 
   /// Adds its own figures to the metrics of `api`, which must outlive it and gain no more routes.
@@ -40,6 +43,7 @@ class Dispatcher {
     double seconds = 0;
   };
 
+  HttpResponse handle(const HttpRequest& http, const RouteTable::Match& match, Request& request);
   void admit(const HttpRequest& http, const RouteTable::Match& match, Request& request);
   HttpResponse run(const Route& route, Request& request) const;
   void audit(const Request& request) const;
@@ -51,6 +55,7 @@ class Dispatcher {
   Exposure exposure_;
   Options options_;
   RouteTable table_;
+  Pages pages_;
   StoreCache<std::optional<Bearer>> bearers_;
   Turns turns_;
   std::mutex mutex_;

@@ -111,7 +111,7 @@ void configure(httplib::Server& server) {
       {{"Cache-Control", "no-store"},
        {"Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'"},
        {"Cross-Origin-Resource-Policy", "same-origin"},
-       {"Referrer-Policy", "same-origin"},
+       {"Referrer-Policy", "no-referrer"},
        {"X-Content-Type-Options", "nosniff"}});
   server.set_payload_max_length(max_request_bytes);
   server.set_keep_alive_max_count(10'000);
@@ -161,6 +161,8 @@ Listener::Listener(const Exposure& exposure, Handler handler) : state_(std::make
                                               httplib::Response& response) {
     HttpResponse made = handler(plain(request));
     response.status = static_cast<int>(made.status);
+    // In place of the defaults.
+    for (const auto& [name, value] : made.headers) response.headers.erase(name);
     for (const auto& [name, value] : made.headers) response.set_header(name, value);
     if (!made.body.empty()) response.set_content(std::move(made.body), made.media_type);
     // An idle connection holds a thread, so none is kept while threads are short.

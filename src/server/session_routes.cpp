@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/version.h"
 #include "server/audit.h"
 #include "server/core_routes.h"
 #include "server/credentials.h"
@@ -12,16 +13,32 @@ namespace {
 
 constexpr std::array permissions{Need::admin, Need::manage_streams, Need::use_streams};
 
+constexpr std::string_view setup_instructions =
+    R"(To make the first administrator, open this link in a browser, or post to it:
+
+  curl 'LINK' --json '{"name": "NAME", "password": "PASSWORD"}'
+
+Or run `streammill user add NAME --admin` on the server's machine, which asks for the password.
+`streammill user token NAME` then gives a token for the API.
+)";
+
 Schema identity_schema() {
   Schema::Fields fields{{"id", Schema::integer()}, {"name", Schema::text()}};
   for (const Need need : permissions) fields.emplace_back(name_of(need), Schema::boolean());
   return Schema::object(fields).named("Identity");
 }
 
-Reply identity(const Caller& caller) {
+Json identity(const Caller& caller) {
   Json person{{"id", caller.id()}, {"name", caller.name()}};
   for (const Need need : permissions) person[name_of(need)] = caller.has(need);
-  return Reply(person);
+  return person;
+}
+
+Reply welcome(const Request& request) {
+  Store store(request.home, Store::Access::reading);
+  return Reply(Json{{"identity", request.credential == 0 ? Json() : identity(request.caller)},
+                    {"set_up", has_administrator(store)},
+                    {"version", version()}});
 }
 
 Reply open_session(Store& store, const User& user, Request& request) {
@@ -31,7 +48,7 @@ Reply open_session(Store& store, const User& user, Request& request) {
                      .expires = request.now + session_lifetime};
   request.caller = caller_for(store, user);
   request.audit.target = user.name;
-  Reply reply = identity(request.caller);
+  Reply reply(identity(request.caller));
   reply.session = issue(store, session);
   store.commit();
   return reply;
@@ -78,6 +95,16 @@ Reply sign_in(Throttle& throttle, Request& request) {
                 "the name or the password is wrong. Try again.");
 }
 
+Reply sign_in_by_link(SignInLink& link, Request& request) {
+  if (const auto name = link.redeem(request.body.at("code").get<std::string>(), request.now)) {
+    Store store(request.home, Store::Access::writing);
+    if (const auto user = find_user(store, *name)) return open_session(store, *user, request);
+  }
+  throw Refusal(Status::forbidden, "link_closed",
+                "this link is wrong, used or over an hour old. Take the newest one from the "
+                "terminal that gave it, or sign in with a password.");
+}
+
 Reply sign_out(Request& request) {
   Store store(request.home, Store::Access::writing);
   revoke(store, request.credential);
@@ -112,7 +139,7 @@ class SetupLink {
 
   [[nodiscard]] Reply explain(const Request& request) const {
     check(request);
-    return Reply::written(setup_instructions("LINK"));
+    return Reply::written(std::string(setup_instructions));
   }
 
   Reply use(Request& request) const {
@@ -148,18 +175,8 @@ class SetupLink {
 
 }  // namespace
 
-std::string setup_instructions(const std::string& link) {
-  return fmt(R"(To make the first administrator, post a name and a password to the link:
-
-  curl '{}' --json '{{"name": "NAME", "password": "PASSWORD"}}'
-
-Or run `streammill user add NAME --admin` on the server's machine, which asks for the password.
-`streammill user token NAME` then gives a token for the API.
-)",
-             link);
-}
-
-void add_session_routes(Api& api, const std::string& setup_code) {
+void add_session_routes(Api& api, const std::string& setup_code,
+                        std::shared_ptr<SignInLink> sign_in_link) {
   const auto throttle = std::make_shared<Throttle>();
   const SetupLink link(setup_code, api.clock->now());
   const Schema name_and_password =
@@ -190,12 +207,31 @@ void add_session_routes(Api& api, const std::string& setup_code) {
            .request = name_and_password,
            .response = identity_schema(),
            .handle = [throttle](Request& request) { return sign_in(*throttle, request); }});
+  api.add({.id = "session.open_link",
+           .method = Method::post,
+           .path = "/api/session/link",
+           .summary = "Sign in with the code in a link that `streammill demo` printed",
+           .need = Need::nothing,
+           .request = Schema::object({{"code", Schema::text()}}),
+           .response = identity_schema(),
+           .handle = [once = std::move(sign_in_link)](Request& request) {
+             return sign_in_by_link(*once, request);
+           }});
+  api.add({.id = std::string(welcome_route),
+           .path = "/api/welcome",
+           .summary = "Say who you are, if anybody, and whether the server has been set up",
+           .need = Need::nothing,
+           .response = Schema::object({{"identity", identity_schema().nullable()},
+                                       {"set_up", Schema::boolean()},
+                                       {"version", Schema::text()}})
+                           .named("Welcome"),
+           .handle = welcome});
   api.add({.id = "session.get",
            .path = "/api/session",
            .summary = "Say who you are, and what you may do",
            .need = Need::sign_in,
            .response = identity_schema(),
-           .handle = [](const Request& request) { return identity(request.caller); }});
+           .handle = [](const Request& request) { return Reply(identity(request.caller)); }});
   api.add({.id = "session.close",
            .method = Method::remove,
            .path = "/api/session",

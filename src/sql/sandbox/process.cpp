@@ -1,6 +1,5 @@
 #include "sql/sandbox/process.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -12,18 +11,14 @@
 #include <filesystem>
 
 #include "base/bytes.h"
+#include "base/package.h"
 #include "base/text.h"
 #include "sql/sandbox/child.h"
 
 namespace streammill::sql {
 namespace {
 
-/// The command of the package that this library is in, as our own program may be Python.
-std::string program() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&program), &self);
-  return (std::filesystem::path(self.dli_fname).parent_path() / "../bin/streammill").native();
-}
+std::string program() { return package_folder() / "bin/streammill"; }
 
 [[noreturn]] void fail_to_start(int number) {
   throw Error(ErrorCode::io,

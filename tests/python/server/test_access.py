@@ -23,7 +23,7 @@ ADMIN = (401, 403, 403, 403, 403, OK)
 # The viewer owns the saved items and the token.
 OWNER = (401, 404, OK, 403, 403, OK)
 TOKEN_OWNER = (401, 404, OK, 404, 404, OK)
-# There is an administrator already.
+# There is an administrator already, and no link that signs in.
 CLOSED = (403,) * 6
 
 STREAMING = {"sql": 'select count(*) from "{topic}"'}
@@ -42,6 +42,8 @@ ROWS = {
     "setup.explain": row(CLOSED, code="{setup_code}"),
     "setup.finish": row(CLOSED, PERSON, code="{setup_code}"),
     "session.open": row(PUBLIC, {"name": "viewer", "password": PASSWORD}),
+    "session.open_link": row(CLOSED, {"code": "{setup_code}"}),
+    "session.welcome": row(PUBLIC),
     "session.get": row(SIGNED_IN),
     "session.close": row(SIGNED_IN),
     "session.change_password": row(SIGNED_IN, {"current": PASSWORD, "new": PASSWORD * 2}),

@@ -38,13 +38,33 @@ def test_the_setup_link_says_how_to_use_it_and_works_once(start_server):
     refused(browser.post(link, json=FIRST | {"name": "second"}), 403, "setup_closed")
     refused(browser.get(link), 403, "setup_closed")
     server.restart()
-    assert server.greeting == f"Listening on {server.url}\n"
+    assert server.greeting == f"Listening on {server.url}\nOpen it in a browser to sign in.\n"
     assert ok(browser.get("/api/session"))["name"] == "first"
+
+
+def test_the_welcome_says_who_is_signed_in_and_refuses_nobody(start_server):
+    server = start_server()
+    browser = server.client(headers={"Origin": server.url})
+    version = streammill("--version").out.split()[1]
+    assert ok(browser.get("/api/welcome")) == {
+        "identity": None,
+        "set_up": False,
+        "version": version,
+    }
+
+    identity = ok(browser.post(server.setup_link, json=FIRST))
+    known = {"identity": identity, "set_up": True, "version": version}
+    assert ok(browser.get("/api/welcome")) == known
+    stale = server.client(cookies=dict(browser.cookies))
+    ok(browser.delete("/api/session"))
+    assert ok(stale.get("/api/welcome")) == known | {"identity": None}
 
 
 def test_the_printed_command_makes_the_administrator(start_server):
     server = start_server()
-    command = re.search(r"^  (curl .*)$", server.greeting, re.MULTILINE)[1]
+    instructions = server.client().get(server.setup_link).text
+    command = re.search(r"^  (curl .*)$", instructions, re.MULTILINE)[1]
+    command = command.replace("LINK", server.setup_link)
     command = command.replace("NAME", "first").replace("PASSWORD", PASSWORD)
 
     _, link, option, body = shlex.split(command)

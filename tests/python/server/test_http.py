@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import json
 import re
 import socket
 import ssl
@@ -175,7 +176,7 @@ def test_a_connection_goes_on_after_a_request_without_a_length(site):
 
 def test_a_bad_address_is_explained(site):
     for address, status, message in [
-        ("/", 404, "/api/openapi.json"),
+        ("/api", 404, "/api/openapi.json"),
         ("/api/audit?limit=0", 400, "limit must be from 1 to 1,000"),
         ("/api/audit?before=9223372036854775808", 400, "fits in 64 bits"),
         ("/api/audit?limit=1&limit=2", 400, "twice"),
@@ -207,15 +208,40 @@ def test_the_openapi_document_is_valid_and_marks_what_is_public(site):
         "setup.explain",
         "setup.finish",
         "session.open",
+        "session.open_link",
+        "session.welcome",
         "system.health",
         "system.openapi",
     }
 
 
+def test_the_command_prints_the_document_without_a_home_folder(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("STREAMMILL_HOME", str(tmp_path / "none"))
+
+    assert json.loads(streammill("serve", "--openapi").out) == site.document
+    assert not (tmp_path / "none").exists()
+
+
+def test_a_large_answer_to_another_machine_is_compressed(start_server):
+    server = start_server("--proxy", "127.0.0.1", "--url", URL)
+    far = server.client(headers={"X-Forwarded-For": "192.0.2.7"})
+
+    answer = far.get("/api/openapi.json")
+
+    assert answer.json() == server.document
+    assert answer.num_bytes_downloaded < len(answer.content) / 4
+    for plain in [
+        far.get("/healthz"),
+        far.get("/api/openapi.json", headers={"Accept-Encoding": "br, gzip;q=0.0"}),
+        server.client().get("/api/openapi.json"),
+    ]:
+        assert "content-encoding" not in plain.headers
+
+
 def test_metrics_count_requests_by_route_and_not_by_address(site):
     for name in ("one", "two"):
         site.admin.get(f"/api/users/{name}/tokens")
-        site.admin.get(f"/{name}")
+        site.admin.get(f"/api/{name}")
 
     lines = site.admin.get("/metrics").text.splitlines()
 
