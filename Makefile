@@ -3,11 +3,11 @@
 # The targets share build/, and each is parallel inside.
 .NOTPARALLEL:
 
-build: ## Build the command and the Python package into build/
+build: ## Build the command, the Python package and the web app into build/
 	@scripts/build
 
-demo: build ## Show the product on an embedded broker
-	@scripts/run streammill demo
+demo: build ## Read, land and watch made-up orders on an embedded broker
+	@scripts/run streammill demo $(ARGS)
 
 test: ## Run all tests against real servers; ARGS go to pytest
 	@scripts/services with kafka -- scripts/test $(ARGS)
@@ -15,7 +15,7 @@ test: ## Run all tests against real servers; ARGS go to pytest
 fuzz: ## Fuzz each parser for a minute; ARGS such as "text --seconds 600" go to scripts/fuzz
 	@scripts/fuzz $(ARGS)
 
-lint: ## Check all C++, Python and shell source
+lint: ## Check all C++, Python, TypeScript and shell source
 	@scripts/lint
 
 format: ## Format all source

@@ -33,11 +33,19 @@ def _run(command: str, files: Sequence[Path]) -> bool:
     return not files or subprocess.run([*command.split(), *files], check=False).returncode == 0
 
 
+def _npm(words: str, *, wanted: bool) -> bool:
+    command = ["scripts/web", "npm", "--silent", *words.split()]
+    return not wanted or subprocess.run(command, check=False).returncode == 0
+
+
 def _checks(files: Sequence[Path], *, fix: bool, quick: bool) -> Iterator[tuple[str, bool]]:
     """Run each check, the quick ones first, and yield its name and whether it passed."""
     cpp = [file for file in files if file.suffix in {".cpp", ".h"}]
     python = [file for file in files if file.suffix in {".py", ".pyi"}]
+    # Its tools check all of web/ at once. The API's types come from the server's source.
+    web = any(file.parts[0] == "web" for file in files)
     if fix:
+        _npm("run format", wanted=web)
         _run("clang-format -i", cpp)
         _run("ruff check --fix-only --quiet", python)
         _run("ruff format --quiet", python)
@@ -50,8 +58,12 @@ def _checks(files: Sequence[Path], *, fix: bool, quick: bool) -> Iterator[tuple[
     print(*(f"{problem}\n" for problem in problems), sep="", end="", flush=True)
     yield "folder order", not problems
     if quick:
+        yield "prettier", _npm("exec --no -- prettier --check --log-level warn .", wanted=web)
         return
     yield "mypy", _run("mypy --no-error-summary", [f for f in python if f.parts[0] != "tests"])
+    if web:
+        typed = subprocess.run(["scripts/web", "types"], check=False).returncode == 0
+        yield "prettier, tsc or ESLint", typed and _npm("run lint", wanted=web)
     if cpp:
         subprocess.run(["scripts/build", "build.ninja"], stdout=subprocess.DEVNULL, check=True)
         tidy = Tidy(ROOT, Path(os.environ["STREAMMILL_CACHE"], "clang-tidy"))
@@ -62,7 +74,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/lint", description="Checks the source.")
     parser.add_argument("paths", nargs="*", type=Path, help="files or folders; all by default")
     parser.add_argument("--fix", action="store_true", help="format, and apply ruff's fixes, first")
-    parser.add_argument("--quick", action="store_true", help="leave out mypy and clang-tidy")
+    parser.add_argument(
+        "--quick", action="store_true", help="leave out types, ESLint and clang-tidy"
+    )
     arguments = parser.parse_args()
     paths = [path.resolve() for path in arguments.paths]
     os.chdir(ROOT)

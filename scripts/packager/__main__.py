@@ -42,8 +42,10 @@ def build_wheel(abi: str, folder: Path) -> Path:
         caches = shutil.ignore_patterns("__pycache__")
         shutil.copytree(ROOT / "python/streammill", tree / "streammill", ignore=caches)
         bundle.copy_to(tree / "streammill")
+        shutil.copytree(_BUILT / "web", tree / "streammill/web")
         dist_info = write_dist_info(tree)
         write_notices(bundle.sources.values(), prefix, dist_info / "licenses/bundled")
+        shutil.copy(_BUILT / "web/licences.txt", dist_info / "licenses/bundled/web-app.txt")
         (dist_info / "WHEEL").write_text(
             f"Wheel-Version: 1.0\nGenerator: streammill\nRoot-Is-Purelib: false\nTag: {tag}\n"
         )

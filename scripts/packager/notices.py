@@ -15,6 +15,7 @@ _PREFACE = """\
 This wheel holds code from the conda-forge packages below. Each is under its own licence, whose
 notices are in the folder of its name. Their sources are named in the recipes at
 https://github.com/conda-forge, and the licences' texts are at https://spdx.org/licenses.
+web-app.txt has the notices of the npm packages in the web app.
 
 """
 

@@ -219,6 +219,8 @@ def test_types_and_licence_notices_are_installed(from_wheel):
     for name in ["libarrow", "libduckdb", "librdkafka", "libstdcxx", "nanobind", "simdjson"]:
         assert f"\n{name} " in (licences / "bundled/README.txt").read_text()
         assert any((licences / "bundled" / name).iterdir())
+    for name in ["react", "echarts", "@codemirror/view"]:
+        assert name in (licences / "bundled/web-app.txt").read_text()
 
 
 @pytest.mark.parametrize("mechanism", ["SCRAM-SHA-512", "OAUTHBEARER"])
