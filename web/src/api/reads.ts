@@ -27,3 +27,14 @@ export const tableRead = (namespace: string, table: string) =>
         api.GET("/api/lake/tables/{namespace}/{table}", { params: { path: { namespace, table } } }),
       ),
   });
+
+export const streamsRead = queryOptions({
+  queryKey: ["streams"],
+  queryFn: () => answer(api.GET("/api/streams")),
+});
+
+export const queryRead = (id: number) =>
+  queryOptions({
+    queryKey: ["query", id],
+    queryFn: () => answer(api.GET("/api/queries/{id}", { params: { path: { id } } })),
+  });
