@@ -36,9 +36,11 @@ export function Crashed(): ReactNode {
 export function Needs({ permission }: { permission: "admin" | "manage_streams" }): ReactNode {
   if (useIdentity()[permission]) return <Outlet />;
   return (
-    <Empty icon={Lock} title="You may not see this page">
-      It is for {permission === "admin" ? "administrators" : `people with ${permission}`}. Ask an
-      administrator for access.
-    </Empty>
+    <Page title="No access">
+      <Empty icon={Lock} title="You may not see this page">
+        It is for {permission === "admin" ? "administrators" : `people with ${permission}`}. Ask an
+        administrator for access.
+      </Empty>
+    </Page>
   );
 }

@@ -1,4 +1,5 @@
-import { useId, type ComponentProps, type ReactNode } from "react";
+import { useId, useState, type ComponentProps, type ReactNode } from "react";
+import { matching } from "./matching";
 
 interface Labelled<Value> {
   label: string;
@@ -94,14 +95,27 @@ export function Checkbox(props: With<"input", boolean>): ReactNode {
   );
 }
 
-/** Any number of `choices`. */
-export function Checkboxes(props: Labelled<string[]> & { choices: readonly string[] }): ReactNode {
-  const { label, hint, choices, value, onChange } = props;
+interface CheckboxesProps extends Labelled<string[]> {
+  choices: readonly string[];
+  /** Said when there are no choices. */
+  none?: string;
+}
+
+/** Any number of `choices`, of which there may be hundreds. */
+export function Checkboxes(props: CheckboxesProps): ReactNode {
+  const { label, hint, choices, none, value, onChange } = props;
+  const [search, setSearch] = useState("");
+  const shown = matching(choices, search, (choice) => choice);
   return (
     <fieldset className="field">
       <legend>{label}</legend>
-      <div className="row">
-        {choices.map((choice) => (
+      {(choices.length > 12 || search) && (
+        <div>
+          <SearchBox label={`Search ${label.toLowerCase()}`} value={search} onChange={setSearch} />
+        </div>
+      )}
+      <div className="row choices">
+        {shown.map((choice) => (
           <Checkbox
             key={choice}
             label={choice}
@@ -109,6 +123,7 @@ export function Checkboxes(props: Labelled<string[]> & { choices: readonly strin
             onChange={(on) => onChange(on ? [...value, choice] : value.filter((v) => v !== choice))}
           />
         ))}
+        {shown.length === 0 && <p className="muted">{search ? "Nothing matches." : none}</p>}
       </div>
       {hint && <p className="hint">{hint}</p>}
     </fieldset>
