@@ -53,6 +53,7 @@ void bind_connections(nb::module_& module, nb::class_<Client>& client);
 void bind_errors();
 void bind_follow(nb::module_& module, nb::class_<Client>& client);
 void bind_land(nb::module_& module, nb::class_<Client>& client);
+void bind_log(nb::module_& module);
 void bind_read(nb::module_& module, nb::class_<Client>& client);
 void bind_objects(nb::module_& module);
 void bind_schemas(nb::module_& module);

@@ -18,6 +18,7 @@ void bind(nb::module_& module) {
   bind_errors();
   bind_arrow_stream(module);
   bind_config(module);
+  bind_log(module);
 
   nb::class_<Client> client(module, "Client");
   client.def(nb::init<const std::string&>(), nb::call_guard<nb::gil_scoped_release>());

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from streammill._arguments import check_keywords
 from streammill._land_options import RunOptions
+from streammill._log import Level, flush_log, log, start_log
 from streammill._notices import progress_line
 from streammill._pipeline import Pipeline, Prepared
 from streammill._pipeline_file import LocalFiles, load_pipelines
@@ -30,6 +31,7 @@ from streammill.errors import (
 # Exit codes. Starting it again may get past the first kind of failure, but not the second.
 FAILED, NEEDS_A_PERSON = 1, 3
 _LASTING = (ArgumentError, OffsetError, PipelineError, UnsupportedTableError)
+_SECONDS_BETWEEN_PROGRESS_ENTRIES = 60
 
 
 class _LoadError(Exception):
@@ -56,12 +58,6 @@ def _explain(error: BaseException) -> str:
     return f"{_headline(error)}\n{user_traceback(error)}"
 
 
-def _log(message: str) -> None:
-    """In one piece, as several threads log. Whoever keeps the log adds the time."""
-    sys.stderr.write(f"{message}\n")
-    sys.stderr.flush()
-
-
 class _StatusFile:
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -78,7 +74,7 @@ class _StatusFile:
             self._is_failing = False
         except OSError as error:
             if not self._is_failing:
-                _log(f"cannot write the status to {self._path}: {error.strerror}.")
+                log("warning", f"cannot write the status to {self._path}: {error.strerror}.")
             self._is_failing = True
 
 
@@ -104,7 +100,7 @@ class _Worker(threading.Thread):
             self.exit_code = NEEDS_A_PERSON if isinstance(error, _LASTING) else FAILED
             self.line = f"stopped by an error, {self.status.get('messages', 0):,} landed"
             self.status = self.status | {"error": _explain(error)}
-            self.warn(f"error: {_explain(error)}")
+            self.tell("error", _explain(error))
             # The others would otherwise run for ever, and the exit code never tell.
             if not spec.until_end:
                 self._finish.set()
@@ -117,9 +113,12 @@ class _Worker(threading.Thread):
         self.reported = time.monotonic()
 
     def warn(self, message: str) -> None:
+        self.tell("warning", message)
+
+    def tell(self, level: Level, message: str) -> None:
         if self.show is not None:
             self.show("")
-        _log(f"{self.name}: {message}")
+        log(level, message, self.name)
 
 
 def _status_of(workers: list[_Worker]) -> dict[str, Any]:
@@ -153,7 +152,7 @@ def _workers(arguments: argparse.Namespace, finish: threading.Event) -> list[_Wo
                     f"{other} and {name} both land {topic} in {table}, so each message would reach "
                     "only one of them. Give each its own table."
                 )
-        _log(f"{name}: landing {topic} in {', '.join(tables)}")
+        log("info", f"landing {topic} in {', '.join(tables)}", name)
         workers.append(_Worker(name, prepared, finish))
     return workers
 
@@ -167,6 +166,7 @@ def _attend(
             worker.show = show
             worker.start()
         next_status = 0.0
+        next_entry = time.monotonic() + _SECONDS_BETWEEN_PROGRESS_ENTRIES
         while running := [worker for worker in workers if worker.is_alive()]:
             if signals.received is not None:
                 finish.set()
@@ -178,6 +178,10 @@ def _attend(
                 if show is not None:
                     line = "; ".join(f"{each.name} {each.line}" for each in running)
                     show(line[: max(shutil.get_terminal_size().columns - 10, 10)])
+            if show is None and time.monotonic() >= next_entry:
+                next_entry = time.monotonic() + _SECONDS_BETWEEN_PROGRESS_ENTRIES
+                for worker in running:
+                    worker.tell("info", worker.line)
             running[0].join(0.05)
 
 
@@ -244,6 +248,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--max-reject-share", type=float)
     parser.add_argument("--rebuild", action="store_true")
     parser.add_argument("--on-gap", choices=["fail", "skip"], default="fail")
+    parser.add_argument("--log-format")
     parser.add_argument("--status-file", type=lambda name: Path(name).absolute())
     return parser.parse_args()
 
@@ -251,18 +256,27 @@ def _parse() -> argparse.Namespace:
 def _leave(exit_code: int) -> NoReturn:
     """At once, without waiting for threads that are at work."""
     sys.stdout.flush()
-    sys.stderr.flush()
+    flush_log()
     os._exit(exit_code)
+
+
+def _run_logged(arguments: argparse.Namespace) -> int:
+    start_log(arguments.log_format)
+    try:
+        # Until the pipelines start, there is nothing to commit.
+        signal.signal(signal.SIGTERM, lambda number, _: _leave(_exit_code(arguments, number)))
+        return run(arguments)
+    except (StreammillError, _LoadError) as error:
+        log("error", _explain(error))
+        return NEEDS_A_PERSON
+    finally:
+        flush_log()
 
 
 def main() -> int:
     try:
         arguments = _parse()
-        if arguments.action == "describe":
-            return describe(arguments)
-        # Until the pipelines start, there is nothing to commit.
-        signal.signal(signal.SIGTERM, lambda number, _: _leave(_exit_code(arguments, number)))
-        return run(arguments)
+        return describe(arguments) if arguments.action == "describe" else _run_logged(arguments)
     except (StreammillError, _LoadError) as error:
         print(f"error: {_explain(error)}", file=sys.stderr)
         return NEEDS_A_PERSON

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/logging.h"
 #include "cli/text_width.h"
 
 namespace streammill::cli {
@@ -69,7 +70,7 @@ void note(std::string_view text) {
 }
 
 void warn(std::string_view text) {
-  if (!text.empty()) note(fmt("warning: {}", text));
+  if (!text.empty()) tell(LogLevel::warning, text);
 }
 
 void print_rows(const std::vector<std::string>& header,

@@ -118,7 +118,7 @@ int run_logs(const Invocation& invocation) {
   const jobs::Host host = local_host();
   const jobs::Function function = function_in(invocation, host);
   if (!exists(function.log(host.home))) note(fmt("{} has not run yet.", function.label()));
-  show_log(invocation, function.log(host.home),
+  show_log(invocation, function.label(), function.log(host.home),
            [&] { return !exists(function.folder(host.home)); });
   return exit_code::success;
 }

@@ -174,7 +174,7 @@ int run_logs(const Invocation& invocation) {
   }
   note(fmt("Run {} of the job {}: {}.", run->number, job.name, name_of(run->outcome)));
   if (!run->exit_code && !run->error.empty()) note(fmt("error: {}", run->error));
-  show_log(invocation, run->log(), [&] {
+  show_log(invocation, job.name, run->log(), [&] {
     const std::optional<jobs::Run> current = find_run(host, job, run->number);
     return !current || current->outcome != jobs::Run::Outcome::running;
   });

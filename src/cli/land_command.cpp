@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
+#include "cli/logging.h"
 #include "cli/output/output.h"
 #include "cli/progress_line.h"
 #include "cli/schema_options.h"
@@ -92,24 +93,28 @@ land::PipelineSpec spec_from(const Invocation& invocation) {
 
 land::Status land_with_progress(const land::PipelineSpec& spec, const Invocation& invocation) {
   ProgressLine line("Landing " + spec.topic);
+  const bool draws = is_terminal(STDERR_FILENO) && log_format() == LogFormat::text;
+  const auto log = [&](LogLevel level, const std::string& text) {
+    line.clear();
+    write_log({.level = level, .source = spec.tables.front().text(), .message = text});
+  };
+  if (!draws) log(LogLevel::info, fmt("landing {}", spec.topic));
   const auto report = [&, due = between_log_lines](const land::Status& status) mutable {
-    if (is_terminal(STDERR_FILENO)) {
+    if (draws) {
       line.draw(status.text());
     } else if (status.elapsed >= due) {
       due = status.elapsed + between_log_lines;
-      note(fmt("Landing {}: {}", spec.topic, status.text()));
+      log(LogLevel::info, status.text());
     }
   };
-  const auto tell = [&line](const std::string& text) {
-    line.clear();
-    warn(text);
-  };
+  const auto log_warning = [&log](const std::string& text) { log(LogLevel::warning, text); };
   Call call({.timeout = invocation.duration("--timeout")});
   return Client(invocation.argument("PROFILE"))
-      .land(spec, {.finish = invocation.stop(), .report = report, .warn = tell}, call);
+      .land(spec, {.finish = invocation.stop(), .report = report, .warn = log_warning}, call);
 }
 
 int run(const Invocation& invocation) {
+  start_log(log_format_in(invocation));
   const land::PipelineSpec spec = spec_from(invocation);
   // Without the stop token, as the summary is due after a signal too.
   Output output(Invocation({{"--output", invocation.values("--output")}}, {}));
@@ -119,7 +124,7 @@ int run(const Invocation& invocation) {
     status = land_with_progress(spec, invocation);
   } catch (const Error& error) {
     // After a signal, nothing else would say why the last commit failed.
-    if (invocation.stop().stop_requested()) note(fmt("error: {}", error.what()));
+    if (invocation.stop().stop_requested()) tell(LogLevel::error, error.what());
     throw;
   }
   if (output.format() == OutputFormat::table) {
@@ -141,7 +146,9 @@ std::vector<Option> table_options() {
       {.name = "--since",
        .value = "TIME",
        .help = "Where a new table starts: how long ago (10m), or ISO 8601. Default: earliest"},
-      {.name = "--cdc", .value = "MODE", .help = "append, upsert or debezium. Default: append"},
+      {.name = "--cdc",
+       .value = "append|upsert|debezium",
+       .help = "How messages change the table. Default: append"},
       {.name = "--primary-key",
        .value = "A,B",
        .help = "The key's columns. Default for upsert and debezium: the message's key",
@@ -191,7 +198,7 @@ std::vector<Option> table_options() {
 
 Command land_command() {
   std::vector<Option> options = with_decode_options(table_options());
-  options.insert(options.end(), {timeout_option(), output_format_option()});
+  options.insert(options.end(), {timeout_option(), output_format_option(), log_format_option()});
   return {
       .name = "land",
       .summary = "Keep a topic in an Iceberg table, each message once",

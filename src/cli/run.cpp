@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
+#include "cli/logging.h"
 #include "cli/parse.h"
 #include "jobs/keeper.h"
 #include "sql/sandbox/child.h"
@@ -78,7 +79,7 @@ int dispatch(std::span<const std::string> words, const std::stop_token& stop) {
 }
 
 int fail(std::string_view message, int code) {
-  note(fmt("error: {}", message));
+  tell(LogLevel::error, message);
   return code;
 }
 

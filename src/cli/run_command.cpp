@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/logging.h"
 #include "cli/supervision.h"
 #include "engine/collections.h"
 #include "jobs/python.h"
@@ -19,6 +20,7 @@ void check_choice(const Invocation& invocation, std::string_view option,
 }
 
 int run_file(const Invocation& invocation) {
+  start_log(log_format_in(invocation));
   check_choice(invocation, "--until", {"end"});
   check_choice(invocation, "--on-gap", {"fail", "skip"});
   const CodePath path = code_path(invocation.argument("FILE"), invocation);
@@ -28,7 +30,7 @@ int run_file(const Invocation& invocation) {
   if (!path.name.empty()) command.push_back("--name=" + path.name);
   if (invocation.has("--coll")) find_collection(invocation.argument("--coll"));
   for (const std::string_view option :
-       {"--coll", "--until", "--since", "--on-gap", "--max-reject-share"}) {
+       {"--coll", "--until", "--since", "--on-gap", "--max-reject-share", "--log-format"}) {
     if (const auto value = invocation.value(option))
       command.push_back(fmt("{}={}", option, *value));
   }
@@ -59,12 +61,13 @@ Command run_command() {
                   {.name = "--rebuild",
                    .help = "Land everything afresh, and replace the tables when that is done"},
                   {.name = "--on-gap",
-                   .value = "ACTION",
+                   .value = "fail|skip",
                    .help = "fail (the default), or skip messages that the broker has lost"},
                   {.name = "--max-reject-share",
                    .value = "0..1",
                    .help = "Stop if more of a batch of 1,000 or more cannot land. Default: 0.5"},
-                  python_option()},
+                  python_option(),
+                  log_format_option()},
       .run = run_file};
 }
 

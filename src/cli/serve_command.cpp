@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
+#include "cli/logging.h"
 #include "cli/supervision.h"
 #include "jobs/supervisor.h"
 #include "server/serve.h"
@@ -14,6 +15,7 @@ int run_serve(const Invocation& invocation) {
     print(server::describe_api().dump(2) + "\n");
     return exit_code::success;
   }
+  start_log(log_format_in(invocation));
   server::Exposure::Options options;
   options.host = invocation.value("--host").value_or(options.host);
   options.port = invocation.integer("--port").value_or(options.port);
@@ -25,9 +27,7 @@ int run_serve(const Invocation& invocation) {
 
   extend_interrupt_grace(2 * jobs::Supervisor::grace);
   jobs::Host host = local_host();
-  host.say = [](const std::string& sentence) {
-    note(fmt("{} {}", format_time(wall_clock_now()), sentence));
-  };
+  host.say = tell;
   server::Server server(host, exposure, invocation.stop());
   print(server.greeting());
   server.supervise();
@@ -64,7 +64,8 @@ Command serve_command() {
             .help = "The address or network of the proxy that ends TLS",
             .repeatable = true},
            {.name = "--url", .value = "URL", .help = "The https:// address that people use"},
-           {.name = "--openapi", .help = "Print the API's OpenAPI document, and serve nothing"}},
+           {.name = "--openapi", .help = "Print the API's OpenAPI document, and serve nothing"},
+           log_format_option()},
       .run = run_serve};
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/logging.h"
 #include "config/home.h"
 #include "jobs/server.h"
 
@@ -58,7 +59,8 @@ Option python_option() {
 }
 
 Option collection_option(std::string_view help) {
-  return {.name = "--coll", .value = "NAME", .help = std::string(help), .alias = "--collection"};
+  return {
+      .name = "--coll", .value = "COLLECTION", .help = std::string(help), .alias = "--collection"};
 }
 
 void warn_if_unserved(const jobs::Host& host, std::string_view consequence) {
@@ -72,14 +74,16 @@ std::vector<Option> with_log_options(std::vector<Option> options) {
       {.name = "--follow", .help = "Go on showing lines as they come", .alias = "-f"});
   options.push_back(
       {.name = "--lines", .value = "N", .help = "Begin with the last N lines", .alias = "-n"});
+  options.push_back(log_format_option());
   return options;
 }
 
-void show_log(const Invocation& invocation, const std::filesystem::path& file,
-              const std::function<bool()>& has_ended) {
+void show_log(const Invocation& invocation, const std::string& source,
+              const std::filesystem::path& file, const std::function<bool()>& has_ended) {
   constexpr std::int64_t all = std::numeric_limits<std::int64_t>::max();
   std::int64_t wanted = invocation.integer("--lines").value_or(all);
   if (wanted < 0) throw Error(ErrorCode::invalid_argument, "--lines cannot be negative.");
+  const LogFormat format = log_format_in(invocation);
   Call call = invocation.call();
   jobs::LogReader reader(file);
   for (;; wanted = all) {
@@ -88,7 +92,7 @@ void show_log(const Invocation& invocation, const std::filesystem::path& file,
     std::string text;
     for (auto line = lines.end() - std::min(wanted, std::ssize(lines)); line != lines.end();
          ++line) {
-      text += line->whole() + "\n";
+      text += format == LogFormat::json ? line->entry(source).line(format) : line->whole() + "\n";
     }
     print(text);
     if (last) return;

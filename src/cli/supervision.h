@@ -39,8 +39,8 @@ void warn_if_unserved(const jobs::Host& host, std::string_view consequence);
 /// `options`, then those that show_log obeys.
 std::vector<Option> with_log_options(std::vector<Option> options);
 
-/// Prints a log. With --follow, goes on until Ctrl-C or until `has_ended`.
-void show_log(const Invocation& invocation, const std::filesystem::path& file,
-              const std::function<bool()>& has_ended);
+/// Prints the log of `source`. With --follow, goes on until Ctrl-C or until `has_ended`.
+void show_log(const Invocation& invocation, const std::string& source,
+              const std::filesystem::path& file, const std::function<bool()>& has_ended);
 
 }  // namespace streammill::cli

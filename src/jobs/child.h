@@ -23,6 +23,9 @@ struct Launch {
   /// Takes standard error, and standard output unless `result` is set.
   std::filesystem::path log;
   std::filesystem::path result;
+  /// If set, the program finds a descriptor for log entries in STREAMMILL_LOG_DESCRIPTOR. They go
+  /// to `log`, and under this name to our own log. What it merely prints never does.
+  std::string source;
   std::optional<Duration> time_limit;
   /// Between SIGTERM and SIGKILL.
   Duration grace = std::chrono::seconds(5);

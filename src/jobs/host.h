@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <string>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "jobs/child.h"
 
 namespace streammill::jobs {
@@ -16,7 +16,7 @@ struct Host {
   std::shared_ptr<Clock> clock;
   Launcher launch;
   /// Hears a sentence for each start, end and fault.
-  std::function<void(const std::string&)> say = [](const std::string&) {};
+  Say say = [](LogLevel, const std::string&) {};
 };
 
 }  // namespace streammill::jobs

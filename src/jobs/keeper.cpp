@@ -11,6 +11,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -29,7 +30,7 @@ constexpr Duration short_grace = std::chrono::seconds(2);
 /// What a program leaves behind, such as a `tee`, may be about to finish.
 constexpr Duration straggling = std::chrono::seconds(1);
 constexpr std::size_t last_words_bytes = 8 * kibibyte;
-constexpr std::size_t words_before_command = 6;
+constexpr std::size_t words_before_command = 8;
 
 std::atomic<bool>& signalled() {
   static constinit std::atomic<bool> flag = false;
@@ -68,11 +69,38 @@ void signal_descendants(int signal) {
   }
 }
 
+/// What a program writes to us.
+class Pipe {
+ public:
+  /// Gives the program's end.
+  Descriptor open(const std::string& program) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("start", program);
+    ours_ = Descriptor(ends[0]);
+    fcntl(ours_.number(), F_SETFL, O_NONBLOCK);
+    return Descriptor(ends[1]);
+  }
+
+  /// Some of what has come. Never waits.
+  std::string take() {
+    std::array<char, 64 * kibibyte> block{};
+    const ssize_t count = read(ours_.number(), block.data(), block.size());
+    if (count == 0) ours_ = Descriptor();
+    return {block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+  }
+
+  [[nodiscard]] int number() const { return ours_.number(); }
+
+ private:
+  Descriptor ours_;
+};
+
 /// In the forked process.
-[[noreturn]] void start_program(const Launch& launch, int output, pid_t keeper) {
+[[noreturn]] void start_program(const Launch& launch, int output, int entries, pid_t keeper) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(output, STDERR_FILENO);
   dup2(output, STDOUT_FILENO);
+  if (entries >= 0) setenv("STREAMMILL_LOG_DESCRIPTOR", std::to_string(dup(entries)).c_str(), 1);
   try {
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
     if (!nothing || dup2(nothing.number(), STDIN_FILENO) < 0) fail_to("open", "/dev/null");
@@ -99,9 +127,9 @@ class Keeper {
       watch_times();
       listen();
     }
-    while (copy_output()) {
+    while (copy_output() || copy_entries()) {
     }
-    log_.note(exit_.text());
+    log_.note(exit_.text(), exit_.code == 0 ? LogLevel::info : LogLevel::warning);
     if (tail_.size() > last_words_bytes) {
       tail_.erase(0, tail_.size() - last_words_bytes);
       if (const auto cut = tail_.find('\n'); cut < tail_.size() / 2) tail_.erase(0, cut + 1);
@@ -112,16 +140,14 @@ class Keeper {
 
  private:
   void start() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("start", launch_.command.front());
-    output_ = Descriptor(ends[0]);
-    const Descriptor input(ends[1]);
-    fcntl(output_.number(), F_SETFL, O_NONBLOCK);
+    const Descriptor output = output_.open(launch_.command.front());
+    const Descriptor entries =
+        launch_.source.empty() ? Descriptor() : entries_.open(launch_.command.front());
     log_.note("started");
     const pid_t keeper = getpid();
     program_ = fork();
     if (program_ < 0) fail_to("start", launch_.command.front());
-    if (program_ == 0) start_program(launch_, input.number(), keeper);
+    if (program_ == 0) start_program(launch_, output.number(), entries.number(), keeper);
   }
 
   /// Whether any process is left.
@@ -161,10 +187,12 @@ class Keeper {
   }
 
   void listen() {
-    std::array<pollfd, 2> sources{
-        {{.fd = output_.number(), .events = POLLIN}, {.fd = lifeline_, .events = POLLIN}}};
+    std::array<pollfd, 3> sources{{{.fd = output_.number(), .events = POLLIN},
+                                   {.fd = lifeline_, .events = POLLIN},
+                                   {.fd = entries_.number(), .events = POLLIN}}};
     if (::poll(sources.data(), sources.size(), 100) <= 0) return;
     if (sources[0].revents != 0) copy_output();
+    if (sources[2].revents != 0) copy_entries();
     if (sources[1].revents == 0) return;
     if (char request = 0; recv(lifeline_, &request, 1, MSG_DONTWAIT) == 1) {
       stop(launch_.grace, "it was asked to");
@@ -176,20 +204,38 @@ class Keeper {
 
   /// Whether there was any.
   bool copy_output() {
-    std::array<char, 64 * kibibyte> block{};
-    const ssize_t count = read(output_.number(), block.data(), block.size());
-    if (count == 0) output_ = Descriptor();
-    if (count <= 0) return false;
-    const std::string_view piece(block.data(), static_cast<std::size_t>(count));
+    const std::string piece = output_.take();
     log_.write(piece);
+    remember(piece);
+    return !piece.empty();
+  }
+
+  bool copy_entries() {
+    const std::string piece = entries_.take();
+    std::vector<std::string> lines = split(unfinished_entry_ + piece, '\n');
+    unfinished_entry_ = lines.back();
+    lines.pop_back();
+    for (const std::string& line : lines) {
+      std::optional<LogEntry> entry = LogEntry::parse(line);
+      if (!entry) continue;
+      entry->source = launch_.source;
+      log_.note(entry->message, entry->level);
+      write_log(*entry);
+      if (entry->level == LogLevel::error) remember(entry->message + "\n");
+    }
+    return !piece.empty();
+  }
+
+  void remember(std::string_view piece) {
     if (tail_.size() > last_words_bytes) tail_.erase(0, tail_.size() - last_words_bytes);
     tail_ += piece;
-    return true;
   }
 
   Launch launch_;
   LogWriter log_;
-  Descriptor output_;
+  Pipe output_;
+  Pipe entries_;
+  std::string unfinished_entry_;
   int lifeline_ = STDIN_FILENO;
   /// 0 once it has ended.
   pid_t program_ = 0;
@@ -208,8 +254,10 @@ Launch launch_in(std::span<const std::string> words) {
                 .folder = words[1],
                 .log = words[2],
                 .result = words[3],
+                .source = words[6],
                 .grace = Duration(std::stoll(words[4]))};
   if (!words[5].empty()) launch.time_limit = Duration(std::stoll(words[5]));
+  start_log(choose_log_format(words[7]));
   return launch;
 }
 
@@ -222,7 +270,9 @@ std::vector<std::string> keeper_words(const Launch& launch) {
       launch.log,
       launch.result,
       std::to_string(launch.grace.count()),
-      launch.time_limit ? std::to_string(launch.time_limit->count()) : ""};
+      launch.time_limit ? std::to_string(launch.time_limit->count()) : "",
+      launch.source,
+      std::string(name_of(log_format().value_or(LogFormat::text)))};
   words.insert(words.end(), launch.command.begin(), launch.command.end());
   return words;
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "jobs/files.h"
@@ -69,9 +70,11 @@ void LogWriter::write(std::string_view output) {
   append(lines);
 }
 
-void LogWriter::note(std::string_view text) {
+void LogWriter::note(std::string_view text, LogLevel level) {
   if (!unfinished_.empty()) write("\n");
-  append(line_of(format_time(wall_clock_now()), note_mark, text));
+  const std::string time = format_time(wall_clock_now());
+  const std::string label = level == LogLevel::info ? "" : fmt("{}: ", name_of(level));
+  for (const std::string& line : split(text, '\n')) append(line_of(time, note_mark, label + line));
 }
 
 void LogWriter::append(const std::string& lines) {
@@ -89,6 +92,23 @@ void LogWriter::append(const std::string& lines) {
 
 std::string LogLine::whole() const {
   return fmt("{}{}{}", time, is_note ? note_mark : output_mark, text);
+}
+
+LogEntry LogLine::entry(std::string source) const {
+  LogEntry entry{.source = std::move(source), .is_output = !is_note, .message = text};
+  try {
+    entry.time = parse_time(time, {});
+  } catch (const Error&) {
+    // A full disk has cut the line before it.
+    entry.message = whole();
+  }
+  const std::size_t colon = text.find(": ");
+  if (!is_note || colon == std::string::npos) return entry;
+  if (const std::optional<LogLevel> level = log_level_named(text.substr(0, colon))) {
+    entry.level = *level;
+    entry.message = text.substr(colon + 2);
+  }
+  return entry;
 }
 
 std::vector<LogLine> LogReader::read() {

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/descriptor.h"
+#include "base/log.h"
 
 namespace streammill::jobs {
 
@@ -22,7 +23,7 @@ class LogWriter {
   /// Any piece of a program's output. A very long line is split.
   void write(std::string_view output);
   /// A line of our own, after what the program had written.
-  void note(std::string_view text);
+  void note(std::string_view text, LogLevel level = LogLevel::info);
 
  private:
   void reopen();
@@ -44,6 +45,7 @@ struct LogLine {
 
   /// As the file has it.
   [[nodiscard]] std::string whole() const;
+  [[nodiscard]] LogEntry entry(std::string source) const;
 };
 
 /// Reads a log from its oldest line on, across rotations. Says so in a line where some are lost.

@@ -39,7 +39,8 @@ void Scheduler::collect_ended() {
       continue;
     }
     const Run& run = active->run();
-    host_.say(fmt("run {} of the job {} ended after {}: {}.", run.number, name,
+    host_.say(run.outcome == Run::Outcome::succeeded ? LogLevel::info : LogLevel::warning,
+              fmt("run {} of the job {} ended after {}: {}.", run.number, name,
                   format_duration(run.ended.value() - run.started), name_of(run.outcome)));
     entry = running_.erase(entry);
   }
@@ -55,7 +56,8 @@ void Scheduler::start_if_due(const Job& job) {
   }
   if (job.next_run(now).value() > now) return;
   if (std::unique_ptr<ActiveRun> active = ActiveRun::start(host_, job, true)) {
-    host_.say(fmt("run {} of the job {} was started.", active->run().number, job.name));
+    host_.say(LogLevel::info,
+              fmt("run {} of the job {} was started.", active->run().number, job.name));
     running_[job.id] = {.name = job.name, .active = std::move(active)};
   }
 }

@@ -28,7 +28,7 @@ class Faults {
     try {
       step();
     } catch (const std::exception& error) {
-      if (!earlier_.contains(error.what())) host_->say(fmt("error: {}", error.what()));
+      if (!earlier_.contains(error.what())) host_->say(LogLevel::error, error.what());
       current_.insert(error.what());
     }
   }
@@ -69,7 +69,7 @@ void supervise(const Host& host, const Descriptor& lock, const std::stop_token& 
   const std::string summary =
       fmt("{} and {}", counted(std::ssize(list_functions(host.home)), "function"),
           counted(std::ssize(list_jobs(host.home)), "job"));
-  host.say(fmt("serving {}, which has {}.", host.home.native(), summary));
+  host.say(LogLevel::info, fmt("serving {}, which has {}.", host.home.native(), summary));
 
   Supervisor supervisor(host);
   Scheduler scheduler(host);
@@ -82,7 +82,7 @@ void supervise(const Host& host, const Descriptor& lock, const std::stop_token& 
     host.clock->sleep(tick, unending);
   }
 
-  host.say("stopping.");
+  host.say(LogLevel::info, "stopping.");
   for (bool ended = false; !ended; host.clock->sleep(Call::wait_slice, unending)) {
     bool jobs_ended = true;
     faults.guard([&] { jobs_ended = scheduler.wind_down(); });
@@ -94,7 +94,7 @@ void supervise(const Host& host, const Descriptor& lock, const std::stop_token& 
                                    "this one again.",
                                    in_quotes(sign.native())));
   }
-  host.say("stopped.");
+  host.say(LogLevel::info, "stopped.");
 }
 
 std::optional<ServerSign> find_server(const std::filesystem::path& home) {

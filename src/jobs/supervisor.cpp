@@ -19,6 +19,7 @@ Launch launch_of(const std::filesystem::path& home, const Function& function, in
           .folder = file.parent_path(),
           .environment = environment_for(home, function.definition.environment),
           .log = function.log(home),
+          .source = function.label(),
           .grace = Supervisor::grace,
           .lock = lock};
 }
@@ -49,7 +50,7 @@ bool Supervisor::wind_down() {
 bool Supervisor::stop(Running& running) const {
   if (!std::exchange(running.stopping, true)) running.child->stop();
   const std::optional<Exit> exit = running.child->poll();
-  if (exit) host_.say(fmt("{} was stopped, and {}.", running.label, exit->text()));
+  if (exit) host_.say(LogLevel::info, fmt("{} was stopped, and {}.", running.label, exit->text()));
   return exit.has_value();
 }
 
@@ -98,7 +99,7 @@ void Supervisor::start(Function& function) {
                              .revision = function.revision,
                              .lock = std::move(*lock),
                              .child = std::move(child)};
-    host_.say(fmt("{} was started.", function.label()));
+    host_.say(LogLevel::info, fmt("{} was started.", function.label()));
   } catch (const std::exception& error) {
     count_failure(function, false, "could not be started", printable(error.what()));
   }
@@ -114,7 +115,8 @@ void Supervisor::count_failure(Function& function, bool halts, const std::string
   attempts.retry = halts ? std::nullopt : std::optional(host_.clock->now() + pause);
   attempts.error = detail.empty() ? fmt("it {}.", what) : fmt("it {}:\n{}", what, detail);
   save_attempts(host_.home, function);
-  host_.say(fmt("{} {}, and {}. See `streammill status`.", function.label(), what,
+  host_.say(halts ? LogLevel::error : LogLevel::warning,
+            fmt("{} {}, and {}. See `streammill status`.", function.label(), what,
                 halts ? "stays stopped until it is enabled or registered again"
                       : "restarts in " + format_duration(pause)));
 }

@@ -177,7 +177,8 @@ void Dispatcher::audit(const Request& request) const {
     store.commit();
   } catch (const Error& error) {
     // The change has been made, so the caller must not be told that it failed.
-    options_.say(fmt("error: the audit log lacks {} of {} by {}: {}", entry.action,
+    options_.say(LogLevel::error,
+                 fmt("the audit log lacks {} of {} by {}: {}", entry.action,
                      in_quotes(entry.target), in_quotes(entry.actor), error.what()));
   }
 }
@@ -187,7 +188,8 @@ Refusal Dispatcher::explain(const std::exception& failure, const std::string& ro
   Refusal refusal = Refusal::from(failure);
   if (refusal.status() != Status::internal) return refusal;
   // A library's own message may quote a row.
-  options_.say(fmt("error: {} failed: {}", route,
+  options_.say(LogLevel::error,
+               fmt("{} failed: {}", route,
                    dynamic_cast<const Error*>(&failure) ? failure.what() : typeid(failure).name()));
   if (caller.has(Need::admin)) return refusal;
   return {Status::internal, "internal",

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
+#include "base/log.h"
 #include "server/credentials.h"
 #include "server/exposure.h"
 #include "server/pages.h"
@@ -25,7 +25,7 @@ class Dispatcher {
     /// Cancels the calls under way.
     std::stop_token stop;
     /// Hears a sentence for each failure that is the server's own.
-    std::function<void(const std::string&)> say = [](const std::string&) {};
+    Say say = [](LogLevel, const std::string&) {};
     Turns::Limits turns;
     /// The folder of the built web app.
     std::filesystem::path pages;

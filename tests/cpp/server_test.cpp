@@ -47,9 +47,10 @@ class ServerTest : public testing::Test {
   void TearDown() override { remove_all(api.home); }
 
   void open(Exposure::Options exposure = {}, Turns::Limits turns = {}) {
-    dispatcher.emplace(api, Exposure(std::move(exposure)),
-                       Dispatcher::Options{.say = [this](const std::string& line) { log += line; },
-                                           .turns = turns});
+    dispatcher.emplace(
+        api, Exposure(std::move(exposure)),
+        Dispatcher::Options{.say = [this](LogLevel, const std::string& line) { log += line; },
+                            .turns = turns});
   }
 
   [[nodiscard]] std::string credential_for(const std::string& name,

@@ -153,7 +153,7 @@ def test_the_command_says_where_to_start_and_how_many_rejects_to_bear(kafka, tmp
     done = streammill(*words, "--max-reject-share", 1)
     assert landed("default.number", "n") == [2]
     # Whoever keeps the log adds the time.
-    assert [line.split(": ")[0] for line in done.err.splitlines()] == ["Number", "Number"]
+    assert [line.split(": ")[1] for line in done.err.splitlines()] == ["Number", "Number"]
 
 
 def test_a_function_that_is_killed_gets_its_batch_again(kafka, tmp_path):
