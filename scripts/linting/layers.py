@@ -19,7 +19,7 @@ LAYERS = (
     {"read", "watch", "land"},
     {"engine"},
     {"jobs"},
-    {"server"},
+    {"server", "doctor"},
     {"cli"},
 )
 _RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}

@@ -37,6 +37,7 @@ Command root_command() {
               catalog_command,
               secret_command,
               user_command,
+              doctor_command,
               demo_command,
           },
   };

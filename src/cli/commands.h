@@ -30,6 +30,7 @@ Command profile_command();
 Command catalog_command();
 Command secret_command();
 Command user_command();
+Command doctor_command();
 Command demo_command();
 
 }  // namespace streammill::cli

@@ -17,20 +17,6 @@
 namespace streammill::settings {
 namespace {
 
-std::string try_warehouse(lake::FileStore& files, const std::string& warehouse, Call& call) {
-  const std::string probe =
-      fmt("{}/streammill-test-{}", lake::without_end_slashes(warehouse), lake::new_uuid());
-  files.write(probe, "test", call);
-  try {
-    files.read(probe, std::nullopt, call);
-  } catch (const Error&) {
-    files.remove(probe, call);
-    throw;
-  }
-  files.remove(probe, call);
-  return fmt("wrote, read and removed a file in {}", printable(warehouse));
-}
-
 /// A REST catalog says where each table goes, and may give keys for just that place. "" if no table
 /// has a file yet.
 std::string try_a_table(const lake::Lake& opened, std::span<const lake::TableName> names,
@@ -80,6 +66,20 @@ CatalogSettings current_catalog() {
     if (warehouse.starts_with('/')) warehouse = lake::local_location(warehouse);
   }
   return current;
+}
+
+std::string try_warehouse(lake::FileStore& files, const std::string& warehouse, Call& call) {
+  const std::string probe =
+      fmt("{}/streammill-test-{}", lake::without_end_slashes(warehouse), lake::new_uuid());
+  files.write(probe, "test", call);
+  try {
+    files.read(probe, std::nullopt, call);
+  } catch (const Error&) {
+    files.remove(probe, call);
+    throw;
+  }
+  files.remove(probe, call);
+  return fmt("wrote, read and removed a file in {}", printable(warehouse));
 }
 
 ProfileCheck check_catalog(Call& call) {
