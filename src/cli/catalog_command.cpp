@@ -64,12 +64,11 @@ Command set_command() {
 }
 
 Command show_command() {
-  return {
-      .name = "show",
-      .summary = "Print the settings in force, with references in place of secrets",
-      .examples = {"streammill catalog show"},
-      .options = {{.name = "--format", .value = "FORMAT", .help = "json or yaml (default: yaml)"}},
-      .run = run_show};
+  return {.name = "show",
+          .summary = "Print the settings in force, with references in place of secrets",
+          .examples = {"streammill catalog show"},
+          .options = {{.name = "--format", .value = "json|yaml", .help = "Default: yaml"}},
+          .run = run_show};
 }
 
 Command test_command() {

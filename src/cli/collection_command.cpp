@@ -102,8 +102,8 @@ Command template_command() {
           .summary = "Write a connection file to fill in",
           .examples = {"streammill connection template --type kafka --file conn.yaml"},
           .options = {{.name = "--type",
-                       .value = "TYPE",
-                       .help = "kafka (the default), redpanda, pulsar, nats, kinesis, or "
+                       .value = "kafka|redpanda|pulsar|nats|kinesis",
+                       .help = "Default: kafka, which may be spelled "
                                "streammill.conn.kafka:KafkaStreamSrcConn"},
                       {.name = "--file",
                        .value = "FILE",

@@ -38,6 +38,7 @@ Command root_command() {
               secret_command,
               user_command,
               doctor_command,
+              completion_command,
               demo_command,
           },
   };

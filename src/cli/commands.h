@@ -31,6 +31,7 @@ Command catalog_command();
 Command secret_command();
 Command user_command();
 Command doctor_command();
+Command completion_command();
 Command demo_command();
 
 }  // namespace streammill::cli

@@ -73,8 +73,8 @@ Command follow_command() {
         .value = "PATH",
         .help = "Go on from the position in this file, and keep it up to date"},
        {.name = "--output",
-        .value = "FORMAT",
-        .help = "table or jsonl. Default: table on a terminal, jsonl in a pipe",
+        .value = "table|jsonl",
+        .help = "Default: table on a terminal, jsonl in a pipe",
         .alias = "-o"}});
   std::erase_if(options, [](const Option& option) {
     return option.name == "--since" || option.name == "--until" || option.name == "--where";

@@ -10,6 +10,8 @@ namespace streammill::cli {
 namespace {
 
 constexpr std::size_t page_width = 80;
+/// A longer term has a line to itself.
+constexpr std::size_t widest_term = 26;
 
 struct Entry {
   std::string term;
@@ -18,11 +20,16 @@ struct Entry {
 
 std::string section(std::string_view title, const std::vector<Entry>& entries) {
   if (entries.empty()) return "";
-  std::size_t width = 0;
-  for (const Entry& entry : entries) width = std::max(width, entry.term.size());
+  std::size_t width = 1;
+  for (const Entry& entry : entries) {
+    if (entry.term.size() <= widest_term) width = std::max(width, entry.term.size());
+  }
   std::string text = fmt("\n{}:\n", title);
   for (const Entry& entry : entries) {
-    text += fmt("  {:<{}}  {}", entry.term, width, wrapped(entry.meaning, width + 4, page_width));
+    const bool fits = entry.term.size() <= width;
+    if (!fits) text += fmt("  {}\n", entry.term);
+    text += fmt("  {:<{}}  {}", fits ? entry.term : "", width,
+                wrapped(entry.meaning, width + 4, page_width));
   }
   return text;
 }

@@ -17,7 +17,7 @@ namespace {
 Positional name_positional() { return {.name = "NAME", .help = "The profile's name"}; }
 
 Option format_option(std::string_view usual) {
-  return {.name = "--format", .value = "FORMAT", .help = fmt("json or yaml (default: {})", usual)};
+  return {.name = "--format", .value = "json|yaml", .help = fmt("Default: {}", usual)};
 }
 
 int run_template(const Invocation& invocation) {
@@ -85,7 +85,9 @@ Command template_command() {
           .positionals = {{.name = "TYPE",
                            .help = "kafka (the default), redpanda, pulsar, nats or kinesis",
                            .required = false}},
-          .options = {{.name = "--type", .value = "TYPE", .help = "Another way to give TYPE"},
+          .options = {{.name = "--type",
+                       .value = "kafka|redpanda|pulsar|nats|kinesis",
+                       .help = "Another way to give TYPE"},
                       format_option("yaml")},
           .run = run_template};
 }

@@ -105,7 +105,7 @@ Command list_command() {
 
 Command replay_command() {
   std::vector<Option> options = with_format_options(
-      {{.name = "--profile", .value = "NAME", .help = "Use this profile's schema registry"}});
+      {{.name = "--profile", .value = "PROFILE", .help = "Use this profile's schema registry"}});
   options.insert(options.end(), {timeout_option(), output_format_option()});
   return {.name = "replay",
           .summary = "Land the rejects whose cause is fixed, each once",

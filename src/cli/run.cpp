@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/completion/answer.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
@@ -88,6 +89,7 @@ int fail(std::string_view message, int code) {
 int run(std::span<const std::string> words) {
   if (!words.empty() && words.front() == jobs::keeper_word) return jobs::keep(words);
   if (!words.empty() && words.front() == sql::child_word) return sql::serve_queries(words);
+  if (!words.empty() && words.front() == complete_word) answer_shell(words);
   const std::stop_token stop = watch_for_interrupts();
   try {
     return dispatch(words, stop);

@@ -23,11 +23,10 @@ std::optional<TimePoint> time_from(const Invocation& invocation, std::string_vie
 }
 
 std::vector<Option> with_format_options(std::vector<Option> options) {
+  const std::string formats = "auto|json|avro|protobuf|text|bytes";
   options.insert(options.end(),
-                 {{.name = "--format",
-                   .value = "FORMAT",
-                   .help = "Of values: auto, json, avro, protobuf, text or bytes"},
-                  {.name = "--key-format", .value = "FORMAT", .help = "The same for keys"}});
+                 {{.name = "--format", .value = formats, .help = "Of values. Default: auto"},
+                  {.name = "--key-format", .value = formats, .help = "The same for keys"}});
   return with_schema_options(std::move(options));
 }
 
@@ -62,9 +61,8 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
   options.insert(
       options.end(),
       {{.name = "--offset",
-        .value = "START",
-        .help = "latest (newest first), earliest (oldest first), or where each partition "
-                "starts, as in 0:15,1:20"},
+        .value = "latest|earliest|OFFSETS",
+        .help = "Newest first, oldest first, or where each partition starts, as in 0:15,1:20"},
        {.name = "--since",
         .value = "TIME",
         .help = "From this time: how long ago (10m), or ISO 8601 (UTC unless it says)"},

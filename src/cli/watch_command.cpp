@@ -132,8 +132,8 @@ Command watch_command() {
       .options = with_format_options(
           {{.name = "--for", .value = "TIME", .help = "Stop after this long, as in 30s"},
            {.name = "--output",
-            .value = "FORMAT",
-            .help = "table or jsonl. Default: table on a terminal, jsonl in a pipe",
+            .value = "table|jsonl",
+            .help = "Default: table on a terminal, jsonl in a pipe",
             .alias = "-o"},
            {.name = "--budget",
             .value = "ROWS",

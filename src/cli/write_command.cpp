@@ -137,8 +137,8 @@ Command write_command() {
             .help = "Restore the keys, headers, timestamps and tombstones of rows that "
                     "were read, to copy a topic"},
            {.name = "--input",
-            .value = "FORMAT",
-            .help = "jsonl, json, csv or parquet. Default: by the name and the content"},
+            .value = "jsonl|json|csv|parquet",
+            .help = "The file's format. Default: by the name and the content"},
            {.name = "--text",
             .value = "A,B",
             .help = "CSV columns that stay text even if they look like numbers",
@@ -149,8 +149,8 @@ Command write_command() {
            timeout_option(),
            output_format_option(),
            {.name = "--format",
-            .value = "FORMAT",
-            .help = "Of messages: json, avro, protobuf, or auto for the registered schema's. "
+            .value = "json|avro|protobuf|auto",
+            .help = "Of messages, where auto is the registered schema's. "
                     "Default: plain JSON, unless the topic has a schema"},
            {.name = "--register",
             .help = "Register the schema if it is new. Without one, derive it from the rows"},

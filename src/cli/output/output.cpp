@@ -81,8 +81,8 @@ std::optional<OutputFormat> format_of_file(std::string_view name) {
 
 Option output_format_option() {
   return {.name = "--output",
-          .value = "FORMAT",
-          .help = fmt("{}. Default: table on a terminal, jsonl in a pipe", format_list),
+          .value = "table|jsonl|json|csv|parquet",
+          .help = "Default: table on a terminal, jsonl in a pipe",
           .alias = "-o"};
 }
 
