@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/version.h"
+#include "engine/disk_space.h"
 #include "server/accounts.h"
 #include "server/audit.h"
 #include "server/core_routes.h"
@@ -19,8 +20,18 @@ Reply health(const Request& request) {
   }
 }
 
+void report_disk(const DiskSpace& disk, Metrics& metrics) {
+  const Metrics::Labels labels{{"folder", disk.role}};
+  metrics.gauge("disk_free_bytes", "Free space on the disk of the home folder or the warehouse.",
+                static_cast<double>(disk.free_bytes), labels);
+  metrics.gauge("disk_size_bytes", "The size of that disk.", static_cast<double>(disk.size_bytes),
+                labels);
+}
+
 Reply scrape(const Api& api) {
   Metrics metrics;
+  report_disk(disk_space("home", api.home), metrics);
+  if (const std::optional<DiskSpace> disk = warehouse_disk_space()) report_disk(*disk, metrics);
   metrics.gauge("build_info", "The version that is running.", 1,
                 {{"version", std::string(version())}});
   for (const auto& add_figures : api.metrics) add_figures(metrics);

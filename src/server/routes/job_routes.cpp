@@ -112,6 +112,8 @@ Reply run_log(Context&, Request& request) {
 }
 
 void scrape(const jobs::Health& health, Metrics& metrics) {
+  metrics.gauge("supervisor_ok", "0 if the server cannot start pipelines and jobs.",
+                is_well(health.server.state) ? 1 : 0);
   for (const jobs::FunctionHealth& each : health.functions) {
     const Metrics::Labels labels{{"pipeline", each.function.label()}};
     metrics.gauge("pipeline_ok", "0 if it has stopped, and should not have.",
@@ -120,6 +122,14 @@ void scrape(const jobs::Health& health, Metrics& metrics) {
                     static_cast<double>(each.progress.messages), labels);
     metrics.counter("pipeline_rejected_total", "Messages that could not land.",
                     static_cast<double>(each.progress.rejected), labels);
+    metrics.counter("pipeline_rescued_total", "Rows with a value that did not fit its column.",
+                    static_cast<double>(each.progress.rescued), labels);
+    metrics.counter("pipeline_restarts_total", "Restarts after a crash.",
+                    each.function.attempts.restarts, labels);
+    if (each.lag) {
+      metrics.gauge("pipeline_lag_seconds", "How far it is behind its topic.",
+                    std::chrono::duration<double>(*each.lag).count(), labels);
+    }
     if (!each.lag_messages) continue;
     metrics.gauge("pipeline_lag", "Messages that it has yet to land.",
                   static_cast<double>(*each.lag_messages), labels);
