@@ -13,6 +13,7 @@
 #include "engine/catalog_setup.h"
 #include "engine/connect.h"
 #include "engine/profile_check.h"
+#include "engine/remote_profiles.h"
 #include "engine/settings.h"
 
 namespace streammill::python {
@@ -33,10 +34,10 @@ std::vector<std::string> add_file(const std::string& name, const nb::bytes& file
   return settings::add_profile(name, settings::read_profile_file(path), replace).warnings;
 }
 
-Rows profile_rows() {
-  Rows rows;
-  for (const auto& [name, profile] : settings::list_profiles()) {
-    rows.emplace_back(name, name_of(profile.type), profile.address());
+auto profile_rows(std::optional<double> timeout) {
+  std::vector<std::tuple<std::string, std::string, std::string, bool>> rows;
+  for (const ProfileSummary& each : run_blocking(timeout, available_profiles)) {
+    rows.emplace_back(each.name, name_of(each.type), each.address, each.assistant_samples);
   }
   return rows;
 }
@@ -77,7 +78,7 @@ void bind_config(nb::module_& module) {
   });
   module.def("add_profile", &add_text);
   module.def("add_profile_file", &add_file);
-  module.def("list_profiles", &profile_rows, WithoutGil());
+  module.def("list_profiles", &profile_rows, nb::arg("timeout").none());
   module.def(
       "export_profile",
       [](const std::string& name, std::string_view format) {

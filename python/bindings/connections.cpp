@@ -35,7 +35,7 @@ std::string checked_kafka_field(const std::string& name, const std::string& valu
 
 std::string group_of(const std::string& target) {
   const Profile profile = find_profile(target);
-  return Resolver(profile, home_folder()).value("group_id");
+  return Resolver(profile, home_for(profile)).value("group_id");
 }
 
 std::vector<std::string> collection_names() {

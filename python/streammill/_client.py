@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Literal, Required, Self, TypedDict
 
 from streammill import _core
@@ -59,8 +60,11 @@ class StreamClient(Reading, Watching, Landing):
 
     def __init__(self, profile: str) -> None:
         self._target = text("profile", profile)
-        self._engine = _core.Client(self._target)
         self._engine.start_bootstrap()
+
+    @cached_property
+    def _engine(self) -> _core.Client:
+        return _core.Client(self._target)
 
     def __repr__(self) -> str:
         without_secrets = re.sub(r"(?<=://).*@|\?.*", "", self._target, flags=re.DOTALL)
@@ -76,8 +80,8 @@ class StreamClient(Reading, Watching, Landing):
         self.close()
 
     def close(self) -> None:
-        """Close the idle connections. A later call connects again."""
-        self._engine = _core.Client(self._target)
+        """Close the idle connections and forget the profile. A later call reads it again."""
+        vars(self).pop("_engine", None)
 
     def topics(self, *, timeout: Seconds | None = None) -> list[str]:
         """Return the topics' names, sorted, without the broker's internal ones."""
@@ -237,12 +241,14 @@ class StreamClient(Reading, Watching, Landing):
 
 
 def stream(profile: str) -> StreamClient:
-    """Return a client for a cluster. It opens no connection until it is used.
+    """Return a client for a cluster. It does not connect to that until it is used.
 
     Parameters
     ----------
     profile
-        A saved profile's name, or a URL such as ``kafka://localhost:9092``.
+        A saved profile's name, or a URL such as ``kafka://localhost:9092``. While
+        ``STREAMMILL_URL`` is set, a name is asked of that server now, with ``STREAMMILL_TOKEN``,
+        and ``local:NAME`` is this machine's profile.
 
     Examples
     --------

@@ -101,9 +101,12 @@ def add(
 
 
 def list() -> builtins.list[ProfileInfo]:
-    """Return each saved profile's name, type and address, sorted by name."""
-    rows = _core.list_profiles()
-    return [{"name": name, "type": kind, "address": address} for name, kind, address in rows]
+    """Return each saved profile's name, type and address, sorted by name.
+
+    While ``STREAMMILL_URL`` is set, they are those that the server lets you use here.
+    """
+    rows = _core.list_profiles(None)
+    return [{"name": name, "type": kind, "address": address} for name, kind, address, _ in rows]
 
 
 def test(name: str, *, topic: str | None = None, timeout: Seconds | None = None) -> Check:

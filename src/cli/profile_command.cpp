@@ -9,6 +9,7 @@
 #include "config/profile_text.h"
 #include "engine/connect.h"
 #include "engine/profile_check.h"
+#include "engine/remote_profiles.h"
 #include "engine/settings.h"
 
 namespace streammill::cli {
@@ -42,16 +43,17 @@ int run_add(const Invocation& invocation) {
                             invocation.has("--replace"));
   for (const std::string& warning : saved.warnings) warn(warning);
   for (const std::string& sentence : saved.moved) note(sentence);
-  print(fmt("Saved profile {0}. Try it with: streammill profile test {0}\n", name));
+  print(fmt("Saved profile {0}. Try it with: streammill profile test {1}{0}\n", name,
+            uses_remote_profiles() ? local_profile_prefix : ""));
   return exit_code::success;
 }
 
 int run_list(const Invocation& invocation) {
   Output output(invocation);
   auto rows = nlohmann::ordered_json::array();
-  for (const auto& [name, profile] : settings::list_profiles()) {
-    rows.push_back(
-        {{"name", name}, {"type", name_of(profile.type)}, {"address", profile.address()}});
+  Call call = invocation.call();
+  for (const ProfileSummary& each : available_profiles(call)) {
+    rows.push_back({{"name", each.name}, {"type", name_of(each.type)}, {"address", each.address}});
   }
   output.write(rows, {"name", "type", "address"});
   return exit_code::success;
@@ -111,7 +113,7 @@ Command add_command() {
 
 Command list_command() {
   return {.name = "list",
-          .summary = "List the saved profiles",
+          .summary = "List the saved profiles, or with STREAMMILL_URL the server's",
           .examples = {"streammill profile list"},
           .options = with_output_options({}),
           .run = run_list};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -41,12 +42,16 @@ struct ProducerDefaults {
 constexpr std::string_view client_settings_group = "client_settings";
 constexpr std::string_view registry_settings_group = "schema_registry_settings";
 
+struct Handover;
+
 /// How to reach one cluster, as checked by parse_profile.
 struct Profile {
   BrokerType type = BrokerType::kafka;
   /// Only what was set, under the names of profile_fields.h. Lists are joined by commas.
   /// A value may be a reference to a secret, such as sm:NAME.
   std::map<std::string, std::string, std::less<>> fields;
+  /// Only if it came from a server. This machine's secrets and files then count for nothing.
+  std::shared_ptr<const Handover> handover;
 
   [[nodiscard]] bool has(std::string_view field) const { return fields.contains(field); }
   /// "" if it is not set.
@@ -57,6 +62,8 @@ struct Profile {
   [[nodiscard]] TopicDefaults topic_defaults() const;
   [[nodiscard]] ProducerDefaults producer_defaults() const;
   [[nodiscard]] std::vector<std::string> bootstrap_topics() const;
+  /// Whether assistants may be shown what its messages hold.
+  [[nodiscard]] bool assistant_samples() const { return get("assistant_samples") != "false"; }
   /// Where the cluster is, for people to read.
   [[nodiscard]] std::string address() const;
 

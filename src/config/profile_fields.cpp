@@ -128,6 +128,7 @@ constexpr auto aws_fields = std::to_array<Field>({
 
 constexpr auto common_fields = std::to_array<Field>({
     {.name = "group_id"},
+    {.name = "assistant_samples", .kind = flag},
     {.name = "schema_registry_url",
      .kind = url,
      .aliases = "schema_registry",

@@ -108,7 +108,7 @@ std::vector<std::string> remove_profile(Store& store, const std::string& name) {
                     in_quotes(users[0][0])));
   }
   // A later profile of this name may be another cluster.
-  store.run("delete from grants where kind = 'profile' and name = ?", {name});
+  store.run("delete from grants where kind in ('profile', 'remote_profile') and name = ?", {name});
   store.run("delete from enabled_topics where profile = ?", {name});
   if (store.run("delete from profiles where name = ? returning 1", {name}).empty()) {
     refuse_unknown(store, name);

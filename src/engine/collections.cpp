@@ -9,6 +9,7 @@
 #include "config/reference.h"
 #include "config/secret_fields.h"
 #include "engine/connect.h"
+#include "engine/remote_profiles.h"
 
 namespace streammill {
 namespace {
@@ -35,6 +36,14 @@ Record require(Store& store, const std::string& name) {
               fmt("there is no collection {}.{} See `streammill collection list`, or make one with "
                   "`streammill collection create`.",
                   in_quotes(name), did_you_mean(name, names)));
+}
+
+/// A profile that was saved for a collection is in this home folder, whatever a server has.
+Collection usable(Record record) {
+  if (record.owns_profile && uses_remote_profiles()) {
+    record.collection.profile.insert(0, local_profile_prefix);
+  }
+  return std::move(record.collection);
 }
 
 void check_collection_name(const std::string& name) {
@@ -71,14 +80,14 @@ void drop_own_profile(Store& store, const Record& record) {
 
 Collection find_collection(const std::string& name) {
   Store store(home_folder(), Store::Access::reading);
-  return require(store, name).collection;
+  return usable(require(store, name));
 }
 
 std::vector<Collection> list_collections() {
   Store store(home_folder(), Store::Access::reading);
   std::vector<Collection> collections;
-  for (const auto& row : store.run("select name, profile, label from collections order by 3, 1")) {
-    collections.push_back({.name = row[0], .profile = row[1], .group = row[2]});
+  for (const auto& row : store.run("select name from collections order by label, name")) {
+    collections.push_back(usable(require(store, row[0])));
   }
   return collections;
 }

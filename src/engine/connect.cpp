@@ -4,20 +4,20 @@
 #include "base/text.h"
 #include "broker/kinesis/kinesis_broker.h"
 #include "broker/nats/nats_broker.h"
-#include "config/home.h"
 #include "config/profile_parser.h"
-#include "config/profiles.h"
 #include "config/reference.h"
 #include "engine/kafka_access.h"
 #include "engine/nats_access.h"
 #include "engine/pulsar_access.h"
+#include "engine/remote_profiles.h"
 #include "engine/resolver.h"
+#include "engine/settings.h"
 
 namespace streammill {
 namespace {
 
 KinesisOptions kinesis_options(const Profile& profile) {
-  const std::filesystem::path home = home_folder();
+  const std::filesystem::path home = home_for(profile);
   return {.address =
               profile.has("endpoint_url") ? profile.address() : "Kinesis in " + profile.address(),
           .endpoint_url = Resolver(profile, home).checked_value("endpoint_url"),
@@ -29,8 +29,12 @@ KinesisOptions kinesis_options(const Profile& profile) {
 
 Profile find_profile(const std::string& target) {
   if (is_valid_name(target)) {
-    Store store(home_folder(), Store::Access::reading);
-    return load_profile(store, target);
+    Call call;
+    return uses_remote_profiles() ? take_remote_profile(target, call)
+                                  : settings::load_profile(target);
+  }
+  if (target.starts_with(local_profile_prefix)) {
+    return settings::load_profile(target.substr(local_profile_prefix.size()));
   }
   // The target is not quoted, as it may hold a password.
   constexpr std::string_view example = "A URL looks like kafka://localhost:9092.";
@@ -51,18 +55,18 @@ std::unique_ptr<Broker> connect(const Profile& profile) {
   if (profile.type == BrokerType::nats) {
     return make_nats_broker(
         {.address = profile.address(),
-         .access = [profile, home = home_folder()] { return nats_access(profile, home); }});
+         .access = [profile, home = home_for(profile)] { return nats_access(profile, home); }});
   }
   if (profile.type == BrokerType::pulsar) {
     return make_pulsar_broker(
         {.address = profile.address(),
-         .access = [profile, home = home_folder()] { return pulsar_access(profile, home); }});
+         .access = [profile, home = home_for(profile)] { return pulsar_access(profile, home); }});
   }
   const ProducerDefaults producer = profile.producer_defaults();
   return make_kafka_broker(
       {.provider = std::string(name_of(profile.type)),
        .address = profile.address(),
-       .access = [profile, home = home_folder()] { return kafka_access(profile, home); },
+       .access = [profile, home = home_for(profile)] { return kafka_access(profile, home); },
        .compression = producer.compression,
        .acks = producer.acks});
 }

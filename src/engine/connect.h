@@ -9,7 +9,8 @@
 
 namespace streammill {
 
-/// The saved profile of that name, or the one that a URL spells out. Creates no file.
+/// The profile of that name, saved here or on a server (see remote_profiles.h), or the one that a
+/// URL spells out. Creates no file.
 Profile find_profile(const std::string& target);
 
 /// Opens no connection and resolves no secret: each new connection resolves them afresh.

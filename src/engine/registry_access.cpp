@@ -7,7 +7,6 @@
 #include "codec/registry/confluent.h"
 #include "codec/registry/glue.h"
 #include "codec/registry/registry.h"
-#include "config/home.h"
 #include "engine/resolver.h"
 
 namespace streammill {
@@ -95,7 +94,7 @@ AwsIdentity glue_identity(const Profile& profile, const std::filesystem::path& h
 
 std::shared_ptr<Registry> open_registry(const Profile& profile) {
   if (!profile.has("schema_registry_url") && !profile.has("glue_region")) return nullptr;
-  const std::filesystem::path home = home_folder();
+  const std::filesystem::path home = home_for(profile);
   std::unique_ptr<SchemaStore> confluent;
   std::unique_ptr<SchemaStore> glue;
   if (profile.has("schema_registry_url")) {

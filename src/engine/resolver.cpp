@@ -5,15 +5,28 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/field_values.h"
+#include "config/handover.h"
+#include "config/home.h"
 #include "config/profile_fields.h"
 #include "config/secrets.h"
 
 namespace streammill {
 
+std::filesystem::path home_for(const Profile& profile) {
+  try {
+    return home_folder();
+  } catch (const Error&) {
+    if (!profile.handover) throw;
+    return "/nonexistent";
+  }
+}
+
 std::string Resolver::value(std::string_view field) {
   std::string text = profile_->get(field);
   const auto reference = Reference::parse(text);
-  if (reference) text = resolve(*reference, home_);
+  if (reference) {
+    text = profile_->handover ? profile_->handover->value(field) : resolve(*reference, home_);
+  }
   if (reference || holds_secret(profile_->type, field)) secrets_.push_back(text);
   return text;
 }
@@ -32,6 +45,7 @@ std::string Resolver::checked_value(std::string_view field) {
 PemBundle Resolver::bundle(std::string_view field, const std::string& password) {
   const std::string text = value(field);
   if (field.ends_with("pem")) return parse_certificates(text, password, field);
+  if (profile_->handover) return parse_certificates(profile_->handover->pem(field), "", field);
   try {
     return read_certificates(text, password, field);
   } catch (const Error& error) {

@@ -12,6 +12,9 @@
 
 namespace streammill {
 
+/// The home folder. A container's user may have none, and needs none for a server's profile.
+std::filesystem::path home_for(const Profile& profile);
+
 /// A profile's values at this moment: secrets resolved and certificates read. It resolves only
 /// what is asked for, so a secret that is not needed need not be set. Its errors quote no secret.
 class Resolver {

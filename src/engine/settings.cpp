@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/home.h"
 #include "config/secret_fields.h"
+#include "engine/remote_profiles.h"
 
 namespace streammill::settings {
 namespace {
@@ -29,6 +30,12 @@ Saved add_profile(const std::string& name, ParsedProfile parsed, bool replace) {
     saved.warnings.push_back(std::move(warning));
   }
   store.commit();
+  if (uses_remote_profiles()) {
+    saved.warnings.push_back(
+        fmt("saved on this machine, but while STREAMMILL_URL is set {0} means the server's "
+            "profile. Name this one as {1}{0}.",
+            name, local_profile_prefix));
+  }
   return saved;
 }
 

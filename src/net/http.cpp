@@ -8,6 +8,7 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "net/loopback.h"
 
 namespace streammill {
 namespace {
@@ -146,6 +147,8 @@ class HttpClient::Session {
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, cause_.data());
     curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    // Such a request may carry credentials without TLS, and a proxy's loopback is another one.
+    if (is_loopback_url(request.url)) curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);

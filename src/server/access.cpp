@@ -40,6 +40,10 @@ bool Caller::sees_namespace(std::string_view name) const {
   return grants_.admin || grants_.namespaces.contains(name);
 }
 
+bool Caller::may_take_profile(std::string_view profile) const {
+  return grants_.remote_profiles.contains(profile);
+}
+
 bool Caller::may_change(std::int64_t owner) const {
   return grants_.admin || (id_ != 0 && owner == id_);
 }
@@ -66,6 +70,16 @@ void Caller::require_profile(std::string_view profile) const {
 
 void Caller::require_namespace(std::string_view name) const {
   if (!sees_namespace(name)) throw not_found("namespace", name);
+}
+
+void Caller::require_taking_profile(std::string_view profile) const {
+  if (may_take_profile(profile)) return;
+  require_profile(profile);
+  throw Refusal(Status::forbidden, "forbidden",
+                fmt("you may not take the credentials of a profile {}. Check its name, or ask an "
+                    "administrator to add it to the remote_profiles of one of your groups.",
+                    in_quotes(profile)),
+                {{"need", "remote_profiles"}});
 }
 
 void Caller::require_owner(std::int64_t owner, std::string_view what) const {

@@ -26,6 +26,7 @@ class Caller {
     bool use_streams = false;
     Names profiles;
     Names namespaces;
+    Names remote_profiles;
   };
 
   /// Somebody who has not signed in.
@@ -39,6 +40,8 @@ class Caller {
   [[nodiscard]] bool has(Need need) const;
   [[nodiscard]] bool sees_profile(std::string_view profile) const;
   [[nodiscard]] bool sees_namespace(std::string_view name) const;
+  /// Whether they may be given its credentials. Not even an administrator may without a grant.
+  [[nodiscard]] bool may_take_profile(std::string_view profile) const;
   /// Whether they may change what the account `owner` made.
   [[nodiscard]] bool may_change(std::int64_t owner) const;
 
@@ -46,6 +49,7 @@ class Caller {
   void require(Need need) const;
   void require_profile(std::string_view profile) const;
   void require_namespace(std::string_view name) const;
+  void require_taking_profile(std::string_view profile) const;
   /// `what` is as in "this dashboard".
   void require_owner(std::int64_t owner, std::string_view what) const;
 

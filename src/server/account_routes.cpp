@@ -25,7 +25,8 @@ Json shown(const Group& group) {
           {"members", group.members},
           {"permissions", group.permissions},
           {"profiles", group.profiles},
-          {"namespaces", group.namespaces}};
+          {"namespaces", group.namespaces},
+          {"remote_profiles", group.remote_profiles}};
 }
 
 Json shown(const Credential& token) {
@@ -125,11 +126,13 @@ void add_user_routes(Api& api) {
 Reply put_group(Request& request) {
   const Json& body = request.body;
   Store store(request.home, Store::Access::writing);
-  const Group group = save_group(store, {.name = request.text("group"),
-                                         .members = body.value("members", Names()),
-                                         .permissions = body.value("permissions", Names()),
-                                         .profiles = body.value("profiles", Names()),
-                                         .namespaces = body.value("namespaces", Names())});
+  const Group group =
+      save_group(store, {.name = request.text("group"),
+                         .members = body.value("members", Names()),
+                         .permissions = body.value("permissions", Names()),
+                         .profiles = body.value("profiles", Names()),
+                         .namespaces = body.value("namespaces", Names()),
+                         .remote_profiles = body.value("remote_profiles", Names())});
   store.commit();
   request.audit.detail = body.dump();
   return Reply(shown(group));
@@ -139,10 +142,13 @@ void add_group_routes(Api& api) {
   const Schema permission = Schema::choice({std::string(name_of(Need::manage_streams)),
                                             std::string(name_of(Need::use_streams))})
                                 .named("Permission");
-  Schema::Fields fields{{"members", names()},
-                        {"permissions", Schema::list(permission)},
-                        {"profiles", names().about("Whose enabled topics its members may query")},
-                        {"namespaces", names().about("Whose lake tables its members may query")}};
+  Schema::Fields fields{
+      {"members", names()},
+      {"permissions", Schema::list(permission)},
+      {"profiles", names().about("Whose enabled topics its members may query")},
+      {"namespaces", names().about("Whose lake tables its members may query")},
+      {"remote_profiles",
+       names().about("Whose credentials its members may take to their own machines")}};
   const Schema group = Schema::object({{"name", Schema::text()}}).with(fields).named("Group");
   for (auto& [name, field] : fields) field = field.optional();
 

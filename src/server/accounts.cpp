@@ -15,7 +15,8 @@ constexpr auto kinds_of_grant =
     std::to_array<std::pair<std::string_view, std::vector<std::string> Group::*>>(
         {{"permission", &Group::permissions},
          {"profile", &Group::profiles},
-         {"namespace", &Group::namespaces}});
+         {"namespace", &Group::namespaces},
+         {"remote_profile", &Group::remote_profiles}});
 
 std::vector<std::string> first_column(const std::vector<Sqlite::Row>& rows) {
   std::vector<std::string> values;
@@ -53,6 +54,14 @@ void keep_an_administrator(Store& store, const User& user) {
   if (admins.size() == 1 && std::stoll(admins[0][0]) == user.id) {
     throw Refusal(Status::conflict, "last_administrator",
                   fmt("{} is the only administrator. Make another first.", in_quotes(user.name)));
+  }
+}
+
+void require_profiles(Store& store, const std::vector<std::string>& profiles) {
+  for (const std::string& profile : profiles) {
+    if (store.run("select 1 from profiles where name = ?", {profile}).empty()) {
+      throw unknown("profile", profile);
+    }
   }
 }
 
@@ -140,11 +149,8 @@ bool has_administrator(Store& store) {
 
 Group save_group(Store& store, const Group& group) {
   check_name(group.name, "group");
-  for (const std::string& profile : group.profiles) {
-    if (store.run("select 1 from profiles where name = ?", {profile}).empty()) {
-      throw unknown("profile", profile);
-    }
-  }
+  require_profiles(store, group.profiles);
+  require_profiles(store, group.remote_profiles);
   store.run("insert or ignore into user_groups (name) values (?)", {group.name});
   const std::int64_t id = group_id(store, group.name);
   store.run("delete from members where user_group = ?", {id});
@@ -180,6 +186,7 @@ Caller caller_for(Store& store, const User& user) {
     const std::string& name = row[1];
     if (row[0] == "profile") grants.profiles.insert(name);
     if (row[0] == "namespace") grants.namespaces.insert(name);
+    if (row[0] == "remote_profile") grants.remote_profiles.insert(name);
     if (row[0] != "permission") continue;
     if (name == name_of(Need::manage_streams)) grants.manage_streams = true;
     if (name == name_of(Need::use_streams)) grants.use_streams = true;

@@ -28,6 +28,8 @@ struct Group {
   std::vector<std::string> permissions;
   std::vector<std::string> profiles;
   std::vector<std::string> namespaces;
+  /// Whose credentials its members may take to other machines.
+  std::vector<std::string> remote_profiles;
 };
 
 /// Throws unless it could be a new account's.

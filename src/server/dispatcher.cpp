@@ -96,6 +96,7 @@ HttpResponse Dispatcher::answer(const HttpRequest& http) {
     } else {
       const RouteTable::Match match = table_.find(http.method, http.target);
       route = match.route->id;
+      if (match.route->gives_secrets) exposure_.check_private(http);
       response = handle(http, match, request);
     }
   } catch (const std::exception& failure) {

@@ -137,6 +137,26 @@ void Exposure::check_origin(const HttpRequest& request, bool has_cookie) const {
                     in_quotes(origin)));
 }
 
+void Exposure::check_private(const HttpRequest& request) const {
+  const auto peer = IpAddress::parse(request.peer);
+  const bool is_forwarded = std::ranges::any_of(request.headers, [](const auto& header) {
+    const std::string& name = header.first;
+    return name.starts_with("x-forwarded-") || name == "forwarded" || name == "x-real-ip" ||
+           name == "via";
+  });
+  if (!is_forwarded && (has_tls() || (peer && peer->is_loopback()))) return;
+  // A proxy may take plain http as well, so it must say which this was.
+  const std::vector<std::string> schemes = split(request.header("x-forwarded-proto"), ',');
+  const auto is_https = [](const std::string& each) { return lower_case(trim(each)) == "https"; };
+  if ((has_tls() || (peer && is_proxy(*peer))) && !schemes.empty() &&
+      std::ranges::all_of(schemes, is_https)) {
+    return;
+  }
+  throw Refusal(Status::forbidden, "needs_tls",
+                "credentials are given only over TLS, or on loopback. Use the server's https:// "
+                "address. A proxy must be stated with --proxy, and send X-Forwarded-Proto: https.");
+}
+
 std::string Exposure::client_address(const HttpRequest& request) const {
   std::optional<IpAddress> client = IpAddress::parse(request.peer);
   if (!client) return printable(request.peer);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "net/ip_address.h"
 #include "server/exchange.h"
-#include "server/ip_address.h"
 
 namespace streammill::server {
 
@@ -45,6 +45,8 @@ class Exposure {
   /// For a request that may change something: throws a Refusal if another site's page sent it.
   /// One that relies on a cookie must prove that none did.
   void check_origin(const HttpRequest& request, bool has_cookie) const;
+  /// Throws a Refusal unless the client used TLS, or is on this machine.
+  void check_private(const HttpRequest& request) const;
   /// The peer's, or what a stated proxy says of its own client.
   [[nodiscard]] std::string client_address(const HttpRequest& request) const;
 

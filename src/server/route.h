@@ -85,6 +85,8 @@ struct Route {
   bool only_reads = false;
   /// It runs SQL or waits for a broker, so it counts towards the limits on concurrent queries.
   bool slow = false;
+  /// Its answer holds credentials, so it is refused unless the way back is private.
+  bool gives_secrets = false;
   std::string media_type = "application/json";
   /// Runs on many threads at once.
   std::function<Reply(Request&)> handle;

@@ -2,6 +2,7 @@
 
 #include "base/package.h"
 #include "base/text.h"
+#include "engine/remote_profiles.h"
 #include "jobs/server.h"
 #include "server/core_routes.h"
 #include "server/openapi.h"
@@ -35,6 +36,8 @@ Server::Server(jobs::Host host, Exposure exposure, std::stop_token stop)
       was_set_up_(is_set_up(host_.home)),
       setup_code_(new_secret()),
       api_{.home = host_.home, .clock = host_.clock} {
+  // Its grants and pipelines name its own profiles, whatever the shell that started it uses.
+  stop_using_remote_profiles();
   add_all_routes(api_, setup_code_, sign_in_link_);
   dispatcher_.emplace(
       api_, exposure_,

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "server/ip_address.h"
+#include "net/ip_address.h"
 #include "server/refusal.h"
 
 namespace streammill::server {

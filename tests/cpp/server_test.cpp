@@ -210,6 +210,29 @@ TEST(Exposure, a_client_is_the_last_address_before_the_stated_proxies) {
   EXPECT_EQ(client("192.0.2.3", "192.0.2.1"), "192.0.2.3");
 }
 
+TEST(Exposure, credentials_go_only_over_tls_or_to_this_machine) {
+  using Headers = decltype(HttpRequest::headers);
+  const auto gives = [](const Exposure& exposure, const char* peer, const Headers& headers = {}) {
+    try {
+      exposure.check_private({.headers = headers, .peer = peer});
+      return true;
+    } catch (const Refusal&) {
+      return false;
+    }
+  };
+  const Exposure proxied({.url = "https://mill.example.com", .proxies = {"10.0.0.1"}});
+  const Exposure secure({.certificate = "c", .key = "k"});
+  const Headers by_https{{"x-forwarded-proto", "https"}};
+  EXPECT_TRUE(gives(proxied, "::1"));
+  EXPECT_TRUE(gives(proxied, "10.0.0.1", by_https));
+  EXPECT_TRUE(gives(secure, "192.0.2.1"));
+  EXPECT_FALSE(gives(proxied, "10.0.0.1"));
+  EXPECT_FALSE(gives(proxied, "10.0.0.1", {{"x-forwarded-for", "127.0.0.1"}}));
+  EXPECT_FALSE(gives(proxied, "10.0.0.1", {{"x-forwarded-proto", "https, http"}}));
+  EXPECT_FALSE(gives(proxied, "192.0.2.1", by_https));
+  EXPECT_FALSE(gives(secure, "10.0.0.1", {{"x-forwarded-proto", "http"}}));
+}
+
 TEST(Exposure, beyond_loopback_needs_tls_or_a_proxy) {
   for (const char* host : {"0.0.0.0", "::", "192.0.2.1", "::ffff:192.0.2.1", "128.0.0.1"}) {
     EXPECT_THAT([&] { Exposure({.host = host}); }, throws(ErrorCode::invalid_argument, "clear"));

@@ -131,7 +131,7 @@ void add_secret_routes(Routes& routes) {
       Schema::object({{"name", Schema::text()}, {"updated", Schema::time()}, {"used_by", texts}});
   routes.add({.id = "secrets.list",
               .path = "/api/secrets",
-              .summary = "The secrets' names; no route gives a value",
+              .summary = "The secrets' names, without their values",
               .response = Schema::list(secret.named("Secret"))},
              list_secret_names);
   routes.add({.id = "secrets.set",

@@ -1,5 +1,6 @@
 #include "server/routes/routes.h"
 
+#include "server/remote_routes.h"
 #include "server/routes/context.h"
 
 namespace streammill::server {
@@ -27,6 +28,7 @@ void add_product_routes(Api& api) {
   add_live_routes(routes);
   add_lake_routes(routes);
   add_job_routes(routes);
+  add_remote_routes(api);
 }
 
 }  // namespace streammill::server

@@ -94,6 +94,22 @@ def test_each_way_in_reads_and_writes(secure, home, way):
     assert not any(MARKER.encode() in file.read_bytes() for file in home.iterdir())
 
 
+def test_each_way_in_works_with_a_servers_profile(secure, notebook_server, home, tmp_path):
+    store = tmp_path / "client.p12"
+    ways = WAYS_IN | {
+        "key store": lambda s: s.tls(
+            "MUTUAL", ssl_keystore_location=store, ssl_keystore_password=PASSWORD
+        )
+    }
+    for way, fields in ways.items():
+        store.write_bytes(secure.client.pkcs12(PASSWORD))
+        notebook_server.offer("p", fields(secure))
+        client = sm.stream("p")
+        store.unlink()
+        assert ids(client) == [1, 2], way
+    assert not home.exists()
+
+
 def plaintext(address):
     return {"bootstrap_servers": address}
 

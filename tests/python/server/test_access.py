@@ -68,6 +68,8 @@ ROWS = {
     "profiles.save": row(ADMIN, {"config": {"bootstrap_servers": "{bootstrap}"}}, profile="new"),
     "profiles.remove": row(ADMIN),
     "profiles.test": row(ADMIN, {"profile": "prod"}),
+    "remote.list": row(SIGNED_IN),
+    "remote.take": row((401, 404, 403, 403, 403, 403), name="prod"),
     "secrets.list": row(ADMIN),
     "secrets.set": row(ADMIN, {"value": "new"}, name="KEY"),
     "secrets.remove": row(ADMIN, name="KEY"),
@@ -178,8 +180,9 @@ class World:
         return value.format(**self.names) if isinstance(value, str) else value
 
     def state(self):
-        """What the store holds, less what the supervisor keeps there."""
-        return [line for line in self.store.iterdump() if not re.match(r'INSERT INTO "job', line)]
+        """What the store holds, less what the supervisor keeps there and the audit of refusals."""
+        ignored = r"""INSERT INTO "job|.*'remote\.refused'|.*sqlite_sequence.*'audit'"""
+        return [line for line in self.store.iterdump() if not re.match(ignored, line)]
 
     def restore(self):
         """With the topic's stream running, and the starter's."""

@@ -1,10 +1,10 @@
-#include "server/ip_address.h"
+#include "net/ip_address.h"
 
 #include <arpa/inet.h>
 
 #include <algorithm>
 
-namespace streammill::server {
+namespace streammill {
 
 std::optional<IpAddress> IpAddress::parse(std::string_view text) {
   const std::string full =
@@ -36,4 +36,4 @@ std::string IpAddress::text() const {
                  : inet_ntop(AF_INET6, bytes_.data(), text.data(), text.size());
 }
 
-}  // namespace streammill::server
+}  // namespace streammill

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace streammill::server {
+namespace streammill {
 
 /// IPv6, or IPv4 as IPv6 maps it, so that each address has one form.
 class IpAddress {
@@ -28,4 +28,4 @@ class IpAddress {
   std::array<std::uint8_t, bits / 8> bytes_{};
 };
 
-}  // namespace streammill::server
+}  // namespace streammill
