@@ -1,4 +1,6 @@
-import type { Schemas } from "../api/client";
+import { queryOptions } from "@tanstack/react-query";
+import { answer, api, type Schemas } from "../api/client";
+import type { paths } from "../api/schema";
 
 export type Item = Schemas["Item"];
 export type Kind = Item["kind"];
@@ -14,3 +16,13 @@ export function nounOf(shelf: Shelf): string {
 export function listOf(shelf: Shelf, kind: Kind): string {
   return `/${shelf}/${kind}`;
 }
+
+export const views = { all: "All", favorites: "Favorites", mine: "Mine", archived: "Archived" };
+
+type Wanted = paths["/api/queries"]["get"]["parameters"]["query"];
+
+export const shelfRead = (shelf: Shelf, query: Wanted) =>
+  queryOptions({
+    queryKey: [shelf, query],
+    queryFn: () => answer(api.GET(`/api/${shelf}`, { params: { query } })),
+  });

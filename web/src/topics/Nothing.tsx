@@ -1,0 +1,34 @@
+// What to say where there are no topics to show.
+import type { ReactNode } from "react";
+import { Link } from "react-router";
+import { useIdentity } from "../app/identity";
+import { Empty } from "../ui/States";
+
+export function NoProfiles(): ReactNode {
+  return (
+    <Empty title="No clusters">
+      {useIdentity().admin ? (
+        <>
+          Add one under <Link to="/settings/profiles">Profiles</Link>.
+        </>
+      ) : (
+        "Ask an administrator for access to one."
+      )}
+    </Empty>
+  );
+}
+
+export function NoTopics({ profile }: { profile: string }): ReactNode {
+  const sources = `/settings/sources?${new URLSearchParams({ profile }).toString()}`;
+  return (
+    <Empty title="No topics are enabled">
+      {useIdentity().manage_streams ? (
+        <>
+          Choose some under <Link to={sources}>Streaming Data Sources</Link>.
+        </>
+      ) : (
+        "Ask somebody with manage_streams to enable one."
+      )}
+    </Empty>
+  );
+}
