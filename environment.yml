@@ -64,7 +64,6 @@ dependencies:
   - moto
   - openjdk=21
   - postgresql
-  - prometheus # promtool
   - protobuf
   - psycopg
   - pyiceberg

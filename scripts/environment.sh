@@ -10,6 +10,7 @@ fi
 STREAMMILL_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 STREAMMILL_CACHE=$(realpath -m "${STREAMMILL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/streammill}")
 STREAMMILL_ENV=$STREAMMILL_CACHE/env-$(sha256sum <"$STREAMMILL_ROOT/environment.yml" | cut -c1-12)
+STREAMMILL_ENV=$(realpath -m "$STREAMMILL_ENV") # It may be a link, as to another disk.
 
 # once FOLDER COMMAND...   Has COMMAND make FOLDER in the cache, unless it has done so before.
 # Callers wait for each other, and what an interrupted one left is made anew.
