@@ -113,7 +113,7 @@ export function SignInByLink(): ReactNode {
   const next = /^\/\w/.test(wanted) ? wanted : "/";
   const body = { code: parameters.get("code") ?? "" };
   const enterOnce = async () => {
-    if ((await cache.fetchQuery(welcomeRead)).identity) return;
+    if ((await cache.query(welcomeRead)).identity) return;
     await answer(api.POST("/api/session/link", { body })).then(noteSignIn);
   };
   const enter = useChange(enterOnce, {

@@ -22,5 +22,5 @@ export function useIdentity(): Schemas["Identity"] {
 /** After a sign-in. The next person must not see what the last one read. */
 export async function noteSignIn(): Promise<void> {
   cache.removeQueries({ predicate: (query) => query.queryKey[0] !== welcomeKey[0] });
-  await cache.fetchQuery(welcomeRead);
+  await cache.query(welcomeRead);
 }

@@ -167,7 +167,14 @@ function axes(type: ViewType, plot: Plot, colours: Colours): EChartsCoreOption {
     other: { type: "category", data: plot.categories, axisLabel: { formatter: shortened } },
   }[plot.axis];
   return {
-    grid: { top: 20, right: 18, bottom: plot.series.length > 1 ? 30 : 8, left: 12 },
+    grid: {
+      top: 20,
+      right: 16,
+      bottom: plot.series.length > 1 ? 32 : 10,
+      left: 14,
+      outerBoundsMode: "same",
+      outerBoundsContain: "axisLabel",
+    },
     xAxis: {
       ...along,
       axisLabel: { ...along.axisLabel, color: colours.text, hideOverlap: true },

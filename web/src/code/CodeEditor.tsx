@@ -4,16 +4,30 @@ import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import { useEffect, useEffectEvent, useRef, type ReactNode, type RefObject } from "react";
+import { useEffect, useEffectEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
+import type { ReactNode, RefObject } from "react";
 import "./code.css";
 
 const nonce = document.querySelector<HTMLMetaElement>("meta[name=csp-nonce]")?.content ?? "";
 const given = new Compartment();
 
+/** Chromium would itself replace coloured text with inline styles, which the page's policy forbids. */
+function typeOverSelection(event: InputEvent, view: EditorView): boolean {
+  const { from, to } = view.state.selection.main;
+  const text = event.data;
+  if (event.inputType !== "insertText" || text === null || from === to) return false;
+  const insert = () =>
+    view.state.update(view.state.replaceSelection(text), { userEvent: "input.type" });
+  const handlers = view.state.facet(EditorView.inputHandler);
+  if (!handlers.some((handle) => handle(view, from, to, text, insert))) view.dispatch(insert());
+  return true;
+}
+
 // Tab is left to the browser, so that the keyboard can leave the editor.
 const basics = [
   EditorView.cspNonce.of(nonce),
   EditorView.lineWrapping,
+  EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
   lineNumbers(),
   history(),
   bracketMatching(),
@@ -33,21 +47,20 @@ interface Props {
   label: string;
   value: string;
   onChange: (value: string) => void;
-  /** Its language and whatever else it needs. Keep it the same object between renders. */
+  /** Its language and whatever else it needs. Parts that stay the same keep their state. */
   extension: Extension;
   viewRef?: RefObject<EditorView | null>;
 }
 
 export function CodeEditor({ label, value, onChange, extension, viewRef }: Props): ReactNode {
   const parent = useRef<HTMLDivElement>(null);
-  const ownRef = useRef<EditorView>(null);
-  const editorRef = viewRef ?? ownRef;
+  const editorRef = useRef<EditorView>(null);
   const current = useEffectEvent(() => value);
   const report = useEffectEvent((text: string) => {
     if (text !== value) onChange(text);
   });
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const view = new EditorView({
       parent: parent.current ?? undefined,
       state: EditorState.create({
@@ -64,17 +77,18 @@ export function CodeEditor({ label, value, onChange, extension, viewRef }: Props
     });
     editorRef.current = view;
     return () => view.destroy();
-  }, [label, editorRef]);
+  }, [label]);
+  useImperativeHandle(viewRef, () => editorRef.current as EditorView);
 
   useEffect(() => {
     editorRef.current?.dispatch({ effects: given.reconfigure(extension) });
-  }, [extension, label, editorRef]);
+  }, [extension, label]);
 
   useEffect(() => {
     const view = editorRef.current;
     if (!view || view.state.doc.eq(view.state.toText(value))) return;
     view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
-  }, [value, editorRef]);
+  }, [value]);
 
   return <div ref={parent} className="code-editor" />;
 }

@@ -1,10 +1,19 @@
 import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { setDiagnostics } from "@codemirror/lint";
+import { Facet } from "@codemirror/state";
 import { keymap, placeholder, type EditorView } from "@codemirror/view";
-import { useEffect, useMemo, useRef, type ReactNode, type RefObject } from "react";
+import { useEffect, type ReactNode, type RefObject } from "react";
 import { CodeEditor } from "../code/CodeEditor";
 import { sentence } from "../format";
 import { complete, duckdb, rangeOf, type Source } from "./sql";
+
+const known = Facet.define<Source[]>();
+const language = [
+  duckdb.language,
+  placeholder("One SELECT. Ctrl+Space completes, and Ctrl+Enter runs it."),
+  autocompletion({ icons: false, override: [(at) => complete(at.state.facet(known).flat(), at)] }),
+  keymap.of([{ key: "Tab", run: acceptCompletion }]),
+];
 
 interface Props {
   sql: string;
@@ -17,26 +26,11 @@ interface Props {
 }
 
 export function SqlEditor({ sql, onChange, sources, error, onRun, viewRef }: Props): ReactNode {
-  // Configuring the editor anew would close its list of completions.
-  const latest = useRef({ sources, onRun });
-  useEffect(() => {
-    latest.current = { sources, onRun };
-  });
-  const extension = useMemo(() => {
-    const run = () => {
-      latest.current.onRun();
-      return true;
-    };
-    return [
-      duckdb.language,
-      placeholder("One SELECT. Ctrl+Space completes, and Ctrl+Enter runs it."),
-      autocompletion({ icons: false, override: [(at) => complete(latest.current.sources, at)] }),
-      keymap.of([
-        { key: "Mod-Enter", run },
-        { key: "Tab", run: acceptCompletion },
-      ]),
-    ];
-  }, []);
+  const run = () => {
+    onRun();
+    return true;
+  };
+  const extension = [language, known.of(sources), keymap.of([{ key: "Mod-Enter", run }])];
 
   const message = error && sentence(error.message);
   const { from, to } = (error && rangeOf(error, sql)) ?? {};

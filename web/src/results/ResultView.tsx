@@ -13,10 +13,9 @@ function Counter({ result, mapping }: { result: Result; mapping: Mapping }): Rea
   const index = result.columns?.findIndex(({ name }) => name === mapping.y[0]) ?? -1;
   const column = result.columns?.[index];
   const value = result.rows?.[0]?.[index] ?? null;
-  const roughly = "sampled" in result && result.sampled ? "≈ " : "";
   const figure =
     column && value !== null
-      ? `${roughly}${mapping.prefix}${figureOf(value, column)}${mapping.suffix}`
+      ? `${mapping.prefix}${figureOf(value, column)}${mapping.suffix}`
       : "No value";
   const count = result.rows?.length ?? 0;
   return (

@@ -56,7 +56,8 @@ export function Message({ columns, row }: { columns: Column[]; row: Row }): Reac
         </span>
         <span>
           {about("error") !== null && <Badge tone="warning">Not decoded</Badge>}
-          {isTombstone && <Badge>Tombstone</Badge>} {textOf(preview).slice(0, longestPreview)}
+          {isTombstone && <Badge>Tombstone</Badge>}
+          {textOf(preview).slice(0, longestPreview)}
         </span>
       </button>
       {open && details()}

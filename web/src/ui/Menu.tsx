@@ -1,5 +1,5 @@
 import type { LucideIcon } from "lucide-react";
-import { useEffect, useRef, useState, type ComponentProps, type ReactNode } from "react";
+import { useLayoutEffect, useRef, useState, type ComponentProps, type ReactNode } from "react";
 import { Button } from "./Button";
 
 export interface MenuItem {
@@ -17,8 +17,10 @@ export function Menu({ items, ...button }: Props): ReactNode {
   const [open, setOpen] = useState(false);
   const opener = useRef<HTMLButtonElement>(null);
   const list = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (open) list.current?.querySelector("button")?.focus();
+  useLayoutEffect(() => {
+    if (!open || !list.current) return;
+    if (list.current.getBoundingClientRect().left < 0) list.current.classList.add("from-left");
+    list.current.querySelector("button")?.focus();
   }, [open]);
 
   const close = () => {
