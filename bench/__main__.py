@@ -10,6 +10,7 @@ from bench import (
     landing,
     nats_read,
     newest,
+    pages,
     pulsar_read,
     read,
     search,
@@ -39,6 +40,7 @@ SUITES = {
     "window": watching.run_window,
     "delay": watching.run_delay,
     "viewers": viewers.run,
+    "pages": pages.run,
 }
 
 
@@ -51,7 +53,7 @@ def main() -> None:
         "--seconds",
         type=float,
         default=600,
-        help="how long freshness runs; delay takes at most 60, and each turn of viewers 15",
+        help="how long freshness and pages run; delay takes at most 60, a turn of viewers 15",
     )
     given = parser.parse_args()
     for name in given.suites or SUITES:
