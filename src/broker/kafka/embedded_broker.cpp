@@ -17,7 +17,10 @@ struct EmbeddedBroker::Parts {
 };
 
 EmbeddedBroker::EmbeddedBroker() : parts_(std::make_unique<Parts>()) {
-  if (!parts_->cluster) {
+  // It names broker 0 as its controller, but counts its own from 1. Requests for a topic's id or
+  // settings would wait for the controller for ever.
+  if (!parts_->cluster ||
+      rd_kafka_mock_broker_add(parts_->cluster.get(), 0) != RD_KAFKA_RESP_ERR_NO_ERROR) {
     throw Error(ErrorCode::io,
                 "cannot start the embedded broker. Check that this user may listen on 127.0.0.1.");
   }
@@ -33,7 +36,7 @@ void EmbeddedBroker::add_topic(const std::string& name, int partitions) {
 }
 
 std::string EmbeddedBroker::url() const {
-  return fmt("kafka://{}", rd_kafka_mock_cluster_bootstraps(parts_->cluster.get()));
+  return "kafka://" + split(rd_kafka_mock_cluster_bootstraps(parts_->cluster.get()), ',').at(0);
 }
 
 }  // namespace streammill

@@ -1,10 +1,8 @@
 """Help, exit codes, and the commands that look at a cluster."""
 
 import json
-import os
 import re
 import resource
-import shlex
 import signal
 from pathlib import Path
 
@@ -188,31 +186,3 @@ def test_a_replaced_file_keeps_its_permissions_and_links(kafka, orders, tmp_path
 
     assert len(json.loads(file.read_text())) == 2
     assert file.stat().st_mode & 0o777 == 0o600
-
-
-def test_the_demo_shows_a_read_and_ends(home):
-    done = streammill("demo")
-
-    assert "O-20000" in done.out
-    assert done.err == ""
-    assert not home.exists()
-
-
-def test_all_that_the_running_demo_suggests_works(tmp_path):
-    with start("demo", "--keep-running", text=True) as demo:
-        try:
-            lines = iter(
-                demo.stdout.readline, "New orders keep arriving. Ctrl-C stops the broker.\n"
-            )
-            tips = [line[2:] for line in lines if line.startswith("  ")]
-            commands = [shlex.split(tip)[1:] for tip in tips if tip.startswith("streammill")]
-            for words in commands:
-                streammill(*words, cwd=tmp_path)
-            names = {}
-            exec("".join(tips[len(commands) :]), names)
-            assert len(names["df"]) == 5000
-            assert len(names["client"].read("orders", limit=None)) >= 10_000
-            assert len(names["client"].read("processed-orders", limit=None)) > 10_000
-        finally:
-            os.kill(demo.pid, signal.SIGINT)
-        assert (demo.stderr.read(), demo.wait()) == ("", 130)

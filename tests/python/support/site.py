@@ -34,11 +34,12 @@ class Server:
         self.document = None
         self.start()
 
-    def start(self):
-        """Starts it, or starts it again. The port changes, and the clients follow."""
+    def start(self, same_port=False):
+        """Starts it, or starts it again. The clients follow it to a new port, but no page can."""
+        port = httpx.URL(self.url).port if same_port else 0
         with self.log.open("ab") as log:
             self.process = start(
-                "serve", "--port", 0, *self.words, stderr=log, cwd="/", **self.options
+                "serve", "--port", port, *self.words, stderr=log, cwd="/", **self.options
             )
         self.greeting = self.process.stdout.read1().decode()
         assert self.greeting.startswith("Listening on "), self.log.read_text()
@@ -53,9 +54,9 @@ class Server:
             self.process.terminate()
         return self.process.returncode
 
-    def restart(self):
+    def restart(self, same_port=False):
         assert self.stop() == 0
-        self.start()
+        self.start(same_port)
 
     def close(self):
         for client in self.clients:

@@ -1,5 +1,6 @@
 """The wheel and `pip install git+file://…`, used as on a machine that has no build environment."""
 
+import contextlib
 import json
 import os
 import re
@@ -13,7 +14,10 @@ import pulsar
 import pyarrow.parquet as pq
 import pytest
 
+from support.demo import Demo
 from support.peer import numbered
+from support.site import ok
+from support.topics import wait_until
 
 # A machine's first run fetches two Pythons, and compiles the module for 3.11.
 pytestmark = pytest.mark.timeout(1200)
@@ -160,6 +164,20 @@ def test_the_command_writes_parquet(installed, orders, command, tmp_path):
         arguments = ["read", *orders, "--offset", "earliest", "--output", "parquet"]
         assert installed.run(*command, *arguments, stdout=file).returncode == 0
     assert pq.read_table(file.name, columns=["id", "customer"]).to_pylist() == ORDERS
+
+
+def test_the_demo_serves_the_web_app_and_a_live_dashboard(installed, tmp_path):
+    bare = {"HOME": str(tmp_path), "PATH": ""}
+    with contextlib.closing(Demo(tmp_path, installed.folder / "bin/streammill", bare)) as demo:
+        named = re.findall(r'"(/assets/[^"]+)"', demo.client.get(demo.link).text)
+        assert {".js", ".css"} <= {Path(name).suffix for name in named}
+        for name in named:
+            asset = demo.client.get(name)
+            assert asset.content == (installed.package / f"web{name}").read_bytes()
+        assert demo.client.get(named[0]).headers["content-encoding"] == "gzip"
+        ok(demo.use(demo.link))
+        wait_until(lambda: all(each["result"]["rows"] for each in demo.live_results()), "rows")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_it_reads_pulsar(from_wheel, pulsar_peer):
