@@ -8,8 +8,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/output/output.h"
+#include "cli/user_group_command.h"
 #include "config/home.h"
-#include "server/audit.h"
 #include "server/credentials.h"
 #include "server/schema.h"
 #include "server/secrecy.h"
@@ -36,16 +36,6 @@ std::string new_password(const Invocation& invocation) {
     throw Error(ErrorCode::invalid_argument, "the two differ. Nothing was saved; try again.");
   }
   return hash;
-}
-
-void audit_and_commit(Store& store, const std::string& action, const std::string& target,
-                      const std::string& detail = "") {
-  server::record(store, {.time = wall_clock_now(),
-                         .address = "command line",
-                         .action = action,
-                         .target = target,
-                         .detail = detail});
-  store.commit();
 }
 
 int run_add(const Invocation& invocation) {
@@ -179,11 +169,11 @@ Command token_command() {
 }  // namespace
 
 Command user_command() {
-  return {
-      .name = "user",
-      .summary = "Keep the server's accounts, whether it is running or not",
-      .examples = {"streammill user add admin --admin"},
-      .subcommands = {add_command, list_command, remove_command, password_command, token_command}};
+  return {.name = "user",
+          .summary = "Keep the server's accounts and groups, whether it is running or not",
+          .examples = {"streammill user add admin --admin"},
+          .subcommands = {add_command, list_command, remove_command, password_command,
+                          token_command, user_group_command}};
 }
 
 }  // namespace streammill::cli

@@ -1,12 +1,18 @@
 #include "server/audit.h"
 
 namespace streammill::server {
+namespace {
+
+constexpr std::int64_t most_entries = 1'000'000;
+
+}  // namespace
 
 void record(Store& store, const AuditEntry& entry) {
   store.run(
       "insert into audit (at_ms, actor, address, action, target, detail) values (?, ?, ?, ?, ?, ?)",
       {entry.time.time_since_epoch().count(), entry.actor, entry.address, entry.action,
        entry.target, entry.detail});
+  store.run("delete from audit where id <= last_insert_rowid() - ?", {most_entries});
 }
 
 std::vector<AuditEntry> search_audit(Store& store, const AuditSearch& search) {

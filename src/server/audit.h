@@ -9,7 +9,7 @@
 
 namespace streammill::server {
 
-/// Who changed or started what. Entries are never changed or removed.
+/// Who changed or started what. Entries are never changed.
 struct AuditEntry {
   std::int64_t id = 0;
   TimePoint time;
@@ -21,6 +21,7 @@ struct AuditEntry {
   std::string detail;
 };
 
+/// Removes the oldest beyond a million.
 void record(Store& store, const AuditEntry& entry);
 
 struct AuditSearch {

@@ -1,10 +1,12 @@
 """Setting up, signing in, tokens, groups and the audit log."""
 
+import contextlib
 import json
 import os
 import pty
 import re
 import shlex
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -257,6 +259,43 @@ def test_at_a_terminal_a_password_is_typed_twice_and_not_shown(start_server, aga
 
     assert PASSWORD.encode() not in shown
     assert sign_in(start_server(), "first", PASSWORD).is_success == (again == PASSWORD)
+
+
+def test_the_command_line_adds_to_a_group_and_takes_from_it(site):
+    streammill("profile", "add", "prod", "--file", "-", stdin=b"bootstrap_servers: 127.0.0.1:1")
+    add, remove = (["user", "group", verb, "Night"] for verb in ("add", "remove"))
+    streammill(*add, "--member", "viewer,outsider", "--permission", "use_streams")
+    assert "prod" in streammill(*add, "--profile", "prod", "--namespace", "bronze").out
+    assert ok(site.viewer.get("/api/session"))["use_streams"]
+
+    for words, code, message in [
+        ([*add, "--permission", "admin"], 2, "manage_streams, use_streams"),
+        ([*add, "--member", "nobody"], 1, "no user 'nobody'"),
+        ([*add, "--remote-profile", "dev"], 1, "no profile 'dev'"),
+        ([*remove, "--profile", "prod", "--member", "veiwer"], 1, "Did you mean 'viewer'?"),
+        (["user", "group", "remove", "day", "--member", "viewer"], 1, "no group 'day'"),
+    ]:
+        assert message in streammill(*words, expect=code).err
+    streammill(*remove, "--member", "Viewer")
+
+    assert not ok(site.viewer.get("/api/session"))["use_streams"]
+    night = {"name": "Night", "members": "outsider", "permissions": "use_streams"}
+    grants = {"profiles": "prod", "namespaces": "bronze", "remote_profiles": ""}
+    assert night | grants in listed("user", "group", "list")
+    streammill(*remove)
+    assert len(ok(site.admin.get("/api/groups"))) == 3
+    assert audited(site, limit=2) == [("", "groups.remove", "Night"), ("", "groups.save", "Night")]
+
+
+def test_the_audit_log_keeps_the_newest_million_entries(site):
+    with contextlib.closing(sqlite3.connect(site.home / "streammill.db", timeout=60)) as store:
+        store.execute("update sqlite_sequence set seq = 1000001 where name = 'audit'")
+        store.commit()
+
+    ok(site.admin.delete("/api/groups/team"))
+
+    kept = [entry["id"] for entry in ok(site.admin.get("/api/audit"))]
+    assert (kept[0], kept[-1]) == (1_000_002, 3)
 
 
 def test_the_audit_log_has_changes_but_not_reads_or_refusals(site):
