@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build demo test fuzz lint format bench wheel clean help
+.PHONY: build demo test fuzz lint format reference bench wheel clean help
 # The targets share build/, and each is parallel inside.
 .NOTPARALLEL:
 
@@ -20,6 +20,9 @@ lint: ## Check all C++, Python, TypeScript and shell source
 
 format: ## Format all source
 	@scripts/lint --fix --quick
+
+reference: build ## Write the command and Python references in docs/ afresh
+	@PYTHONPATH=scripts scripts/run python -P -m manual
 
 bench: build ## Measure speed against other clients; ARGS go to the benchmark
 	@scripts/services with kafka -- env PYTHONPATH=scripts:tests/python scripts/run python -m bench $(ARGS)

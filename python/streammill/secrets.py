@@ -25,7 +25,7 @@ class Secret:
 
     Examples
     --------
-    >>> sm.profiles.add("prod", {..., "sasl_password": sm.Secret(env="KAFKA_PW")})
+    >>> sm.profiles.add("prod", fields | {"sasl_password": sm.Secret(env="KAFKA_PW")})
     """
 
     name: str | None = None
