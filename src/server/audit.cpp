@@ -19,7 +19,8 @@ std::vector<AuditEntry> search_audit(Store& store, const AuditSearch& search) {
   std::vector<AuditEntry> entries;
   for (const auto& row :
        store.run("select id, at_ms, actor, address, action, target, detail from audit "
-                 "where id < ?1 and (?2 = '' or actor = ?2 collate nocase) and ?3 in ('', action) "
+                 "where id < ?1 and (?2 = '' or actor = ?2 collate nocase) "
+                 "and (?3 = '' or instr(action || '.', ?3 || '.') = 1) "
                  "order by id desc limit ?4",
                  {search.before, search.actor, search.action, search.limit})) {
     entries.push_back({.id = std::stoll(row[0]),

@@ -94,7 +94,8 @@ void add_system_routes(Api& api) {
        .query = {{"before", Schema::integer().optional().about("An entry's id, for the next page")},
                  {"limit", Schema::integer().between(1, 1000).optional().about("Default: 100")},
                  {"actor", Schema::text().optional()},
-                 {"action", Schema::text().optional()}},
+                 {"action",
+                  Schema::text().optional().about("A whole one, or what is before its dot")}},
        .response = Schema::list(audit_schema()),
        .handle = read_audit});
   api.add({.id = "system.openapi",

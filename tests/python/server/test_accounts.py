@@ -312,6 +312,8 @@ def test_the_audit_log_has_changes_but_not_reads_or_refusals(site):
         ("viewer", "tokens.add", "viewer/report"),
         ("viewer", "session.open", "viewer"),
     ]
+    assert audited(site, action="groups", limit=1) == [("admin", "groups.save", "team")]
+    assert audited(site, action="group") == []
     removal, grant, *_ = ok(site.admin.get("/api/audit"))
     assert (removal["id"], removal["address"]) == (newest + 4, "command line")
     assert (grant["address"], grant["detail"]) == ("127.0.0.1", '{"namespaces":["bronze"]}')
