@@ -12,6 +12,7 @@
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
+#include "base/text.h"
 #include "bindings.h"
 #include "engine/lake_access.h"
 #include "lake/compact.h"
@@ -21,6 +22,7 @@
 #include "lake/read.h"
 #include "lake/retype.h"
 #include "lake/rewind.h"
+#include "lake/vacuum.h"
 #include "lake/write.h"
 
 namespace streammill::python {
@@ -128,6 +130,18 @@ std::pair<std::int64_t, std::int64_t> compact(NamedTable& self) {
   return {done.files_before, done.files_after};
 }
 
+std::tuple<std::vector<std::string>, std::int64_t, std::int64_t, std::int64_t> vacuum(
+    NamedTable& self, const std::string& older_than, bool dry_run, bool foreign) {
+  const lake::VacuumOptions options{
+      .older_than = parse_duration(older_than), .dry_run = dry_run, .takes_foreign = foreign};
+  const lake::Vacuumed done = self.with(
+      {}, [&](lake::Table& table, Call& call) { return lake::vacuum(table, options, call); });
+  std::vector<std::string> files;
+  files.reserve(done.orphans.size());
+  for (const lake::StoredFile& file : done.orphans) files.push_back(printable(file.location));
+  return {files, done.bytes(), done.too_young, done.foreign};
+}
+
 void retype(NamedTable& self, const std::string& column, const std::string& type) {
   self.with({}, [&](lake::Table& table, Call& call) { lake::retype(table, column, type, call); });
 }
@@ -186,6 +200,7 @@ void bind_tables(nb::module_& module) {
       .def("versions", versions)
       .def("describe", describe)
       .def("compact", compact)
+      .def("vacuum", vacuum)
       .def("retype", retype)
       .def("rewind", rewind, version, time)
       .def("drop", [](NamedTable& self) { return self.with({}, lake::purge); });

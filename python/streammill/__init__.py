@@ -26,7 +26,16 @@ from streammill._following import Follower
 from streammill._landing import LandStatus
 from streammill._publishers import Publisher, stream_publisher
 from streammill._sources import KafkaSource, Protobuf, StreamSource
-from streammill._tables import Table, TableVersion, TableWrite, sql, table, tables, write_table
+from streammill._tables import (
+    Table,
+    TableVacuum,
+    TableVersion,
+    TableWrite,
+    sql,
+    table,
+    tables,
+    write_table,
+)
 from streammill._watching import Tick, Watch
 from streammill.errors import (
     ArgumentError,
@@ -102,6 +111,7 @@ __all__ = [
     "TableFrameSpec",
     "TableFramesSpec",
     "TableNotFoundError",
+    "TableVacuum",
     "TableVersion",
     "TableWrite",
     "Tick",

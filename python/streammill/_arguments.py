@@ -66,6 +66,12 @@ def optional_text(name: str, value: object) -> str | None:
     return None if value is None else text(name, value)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        refuse(name, value, "True or False")
+    return value
+
+
 def choice(name: str, value: _Chosen, *allowed: object) -> _Chosen:
     if not isinstance(value, str | None) or value not in allowed:
         *others, last = map(repr, allowed)

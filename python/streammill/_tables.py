@@ -10,6 +10,7 @@ from streammill._arguments import (
     Seconds,
     Time,
     choice,
+    flag,
     integer,
     moment,
     names,
@@ -45,6 +46,19 @@ class TableVersion(TypedDict):
     rows_added: int
     files: int | None
     current: bool
+
+
+class TableVacuum(TypedDict):
+    """The files that `Table.vacuum` removed, or would, and how many orphans it kept."""
+
+    files: list[str]
+    bytes: int
+    kept_young: int
+    kept_foreign: int
+
+
+def _span(name: str, value: object) -> str:
+    return f"{value.total_seconds():.3f}s" if isinstance(value, dt.timedelta) else text(name, value)
 
 
 def _either(name: str, value: Any, other_name: str, other: Any) -> Any:
@@ -226,6 +240,38 @@ class Table:
         before, after = self._engine.compact()
         return {"files_before": before, "files_after": after}
 
+    def vacuum(
+        self,
+        *,
+        older_than: str | dt.timedelta = "1d",
+        dry_run: bool = False,
+        foreign: bool = False,
+    ) -> TableVacuum:
+        """Remove files that no version holds, such as those of a writer that was killed.
+
+        Writers may go on meanwhile. One that loses files to it can no longer commit them, and
+        writes them again.
+
+        Parameters
+        ----------
+        older_than
+            Younger files are left alone.
+        dry_run
+            Only say what it would remove.
+        foreign
+            Also remove what streammill did not write. Only their age protects the files that
+            another engine has yet to commit.
+
+        Examples
+        --------
+        >>> orders.vacuum(dry_run=True)
+        {'files': [], 'bytes': 0, 'kept_young': 0, 'kept_foreign': 0}
+        """
+        files, total, young, others = self._engine.vacuum(
+            _span("older_than", older_than), flag("dry_run", dry_run), flag("foreign", foreign)
+        )
+        return {"files": files, "bytes": total, "kept_young": young, "kept_foreign": others}
+
     def retype(self, column: str, to: str) -> None:
         """Give a column, or a member such as "address.zip", another of Iceberg's types.
 
@@ -359,14 +405,12 @@ def write_table(
     """
     overwrite = choice("mode", mode, "append", "overwrite") == "overwrite"
     name = text("name", name)
-    if isinstance(max_age, dt.timedelta):
-        max_age = f"{max_age.total_seconds():.3f}s"
     written_to, rows, version, warnings = _core.write_table(
         to_stream(df, names("json_columns", json_columns) or [], keep_types=True),
         name,
         overwrite,
         names("partition_by", partition_by, "a term"),
-        optional_text("max_age", max_age),
+        None if max_age is None else _span("max_age", max_age),
         optional_text("event_time", event_time),
     )
     if warnings:

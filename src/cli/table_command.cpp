@@ -17,6 +17,7 @@
 #include "lake/read.h"
 #include "lake/retype.h"
 #include "lake/rewind.h"
+#include "lake/vacuum.h"
 
 namespace streammill::cli {
 namespace {
@@ -129,6 +130,30 @@ int run_compact(const Invocation& invocation) {
   const lake::Compacted done = compact(table, call);
   print(fmt("{} had {}, and now has {}.\n", name_of(table), counted(done.files_before, "file"),
             with_commas(done.files_after)));
+  return exit_code::success;
+}
+
+int run_vacuum(const Invocation& invocation) {
+  lake::VacuumOptions options{.dry_run = invocation.has("--dry-run"),
+                              .takes_foreign = invocation.has("--foreign")};
+  options.older_than = invocation.duration("--older-than").value_or(options.older_than);
+  Call call = invocation.call();
+  lake::Table table = table_from(invocation, call);
+  const lake::Vacuumed done = vacuum(table, options, call);
+  for (const lake::StoredFile& file : done.orphans) print(printable(file.location) + "\n");
+  note(fmt("{} {} of {}, {}.", options.dry_run ? "Would remove" : "Removed",
+           counted(std::ssize(done.orphans), "orphaned file"), name_of(table),
+           format_bytes(static_cast<std::size_t>(done.bytes()))));
+  if (done.too_young > 0) {
+    note(fmt("Kept {}. A shorter --older-than takes more.",
+             counted(done.too_young, "younger file")));
+  }
+  if (done.foreign > 0) {
+    note(
+        fmt("Kept {} that streammill did not write, and that another engine might yet commit. "
+            "If none is at work, add --foreign.",
+            counted(done.foreign, "file")));
+  }
   return exit_code::success;
 }
 
@@ -280,6 +305,24 @@ Command compact_command() {
           .run = run_compact};
 }
 
+Command vacuum_command() {
+  return {.name = "vacuum",
+          .summary = "Remove files that no version holds, such as a killed writer's",
+          .details =
+              "It prints their paths. Writers may go on meanwhile: one that loses files to it "
+              "can no longer commit them, and writes them again.",
+          .examples = {"streammill table vacuum bronze.orders --dry-run",
+                       "streammill table vacuum bronze.orders --older-than 10m"},
+          .positionals = {table_positional()},
+          .options = {{.name = "--dry-run", .help = "Only say what it would remove"},
+                      {.name = "--older-than",
+                       .value = "DURATION",
+                       .help = "Leave younger files alone (default: 1d)"},
+                      {.name = "--foreign",
+                       .help = "Also remove what streammill did not write, judging by age alone"}},
+          .run = run_vacuum};
+}
+
 Command retype_command() {
   return {.name = "retype",
           .summary = "Give a column another type",
@@ -326,7 +369,8 @@ Command table_command() {
           .summary = "Read, query and look after Iceberg tables",
           .examples = {"streammill table list", "streammill table read bronze.orders -n 20"},
           .subcommands = {list_command, show_command, read_table_command, query_command,
-                          compact_command, retype_command, rewind_command, drop_command}};
+                          compact_command, vacuum_command, retype_command, rewind_command,
+                          drop_command}};
 }
 
 }  // namespace streammill::cli

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "lake/file_names.h"
 #include "lake/snapshot_builder.h"
 
 namespace streammill::lake {
@@ -71,6 +72,15 @@ void require_schema(const Table& table, const Commit& change) {
   }
 }
 
+/// A vacuum moves the head along with the fence, so no attempt gets past one that it has not seen.
+void require_above_fence(const Table& table, const std::string& path) {
+  const std::int64_t fence = fence_of(table.metadata());
+  if (fence == 0 || stamp_of(table.metadata(), path).value_or(fence) >= fence) return;
+  throw Error(ErrorCode::commit_conflict,
+              fmt("the table {} was vacuumed before this commit's files were in it. Try again.",
+                  in_quotes(table.name().text())));
+}
+
 void copy_to_summary(const Metadata& base, Update& update) {
   const auto copy = [&update](const Properties& properties) {
     for (const auto& [name, value] : properties) {
@@ -115,6 +125,8 @@ class Committer {
     require_schema(*table_, *change_);
     Update update{.schema = change_->schema};
     if (change_->prepare) change_->prepare(*table_, update);
+    for (const DataFile& file : change_->added) require_above_fence(*table_, file.path);
+    for (const std::string& path : builder_.written()) require_above_fence(*table_, path);
     update.snapshot = builder_.build(call);
     copy_to_summary(table_->metadata(), update);
     call.check();

@@ -16,6 +16,7 @@
 #include "base/bytes.h"
 #include "base/process_local.h"
 #include "base/text.h"
+#include "lake/inventory.h"
 
 namespace streammill::lake {
 namespace {
@@ -98,7 +99,7 @@ void fill(Descriptor& file, const fs::path& path, std::string_view bytes, Call& 
   if (!file.close()) fail("write", path);
 }
 
-class LocalStore final : public FileStore {
+class LocalStore final : public InventoriedStore {
  public:
   explicit LocalStore(fs::path home) : home_(std::move(home)) {}
 
@@ -180,6 +181,22 @@ class LocalStore final : public FileStore {
     list_into(found, folder.ends_with('/') ? folder : folder + '/', call);
     std::ranges::sort(found);
     return found;
+  }
+
+  std::vector<StoredFile> inventory(const std::string& folder, Call& call) override {
+    std::vector<StoredFile> files;
+    for (std::string& location : list(folder, call)) {
+      call.check();
+      const fs::path path = path_of(location);
+      if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
+        files.push_back({.location = std::move(location),
+                         .bytes = status.st_size,
+                         .written = TimePoint(std::chrono::seconds(status.st_mtime))});
+      } else if (errno != ENOENT) {
+        fail("read", path);
+      }
+    }
+    return files;
   }
 
  private:

@@ -1,42 +1,16 @@
 #include "lake/purge.h"
 
-#include <arrow/buffer.h>
-
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "lake/json_text.h"
 #include "lake/maintenance/deletion_lists.h"
 #include "lake/maintenance/references.h"
+#include "lake/metadata_files.h"
 
 namespace streammill::lake {
 namespace {
-
-using nlohmann::json;
-
-void add_statistics(const Metadata& table, std::vector<std::string>& files) {
-  for (const char* name : {"statistics", "partition-statistics"}) {
-    if (!table.rest || !table.rest->contains(name)) continue;
-    for (const json& entry : table.rest->at(name)) {
-      const auto path = entry.find("statistics-path");
-      if (path != entry.end() && path->is_string()) files.push_back(path->get<std::string>());
-    }
-  }
-}
-
-bool is_metadata_of(const Table& table, const std::string& path, Call& call) {
-  try {
-    const auto bytes = table.lake().files->read(path, std::nullopt, call);
-    const json document = parse_json(std::string_view(*bytes));
-    const auto uuid = document.find("table-uuid");
-    return uuid != document.end() && *uuid == table.metadata().uuid;
-  } catch (const MissingFile&) {
-    return false;
-  }
-}
 
 /// Other engines leave behind the ones that have fallen out of the log.
 void add_metadata_files(const Table& table, std::vector<std::string>& files, Call& call) {
@@ -45,8 +19,9 @@ void add_metadata_files(const Table& table, std::vector<std::string>& files, Cal
   files.insert(files.end(), logged.begin(), logged.end());
   for (const std::string& path :
        table.lake().files->list(table.metadata().location + "/metadata", call)) {
-    if (path.ends_with(".metadata.json") && std::ranges::find(logged, path) == logged.end() &&
-        is_metadata_of(table, path, call)) {
+    if (path.ends_with(metadata_suffix) && !table.metadata().uuid.empty() &&
+        std::ranges::find(logged, path) == logged.end() &&
+        table_uuid_in(*table.lake().files, path, call) == table.metadata().uuid) {
       files.push_back(path);
     }
   }
@@ -60,7 +35,7 @@ std::vector<std::string> own_files(Table& table, Call& call) {
     files.insert(files.end(), expired.begin(), expired.end());
     files.push_back(list.path);
   }
-  add_statistics(metadata, files);
+  for (std::string& path : statistics_files(metadata)) files.push_back(std::move(path));
   add_metadata_files(table, files, call);
   std::set<std::string> seen;
   std::erase_if(files, [&](const std::string& path) {

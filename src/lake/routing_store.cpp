@@ -3,12 +3,13 @@
 #include <utility>
 
 #include "base/text.h"
+#include "lake/inventory.h"
 #include "lake/s3_store.h"
 
 namespace streammill::lake {
 namespace {
 
-class RoutingStore final : public FileStore {
+class RoutingStore final : public InventoriedStore {
  public:
   RoutingStore(std::shared_ptr<FileStore> local, std::shared_ptr<FileStore> s3)
       : local_(std::move(local)), s3_(std::move(s3)) {}
@@ -38,6 +39,10 @@ class RoutingStore final : public FileStore {
 
   std::vector<std::string> list(const std::string& folder, Call& call) override {
     return store_of(folder).list(folder, call);
+  }
+
+  std::vector<StoredFile> inventory(const std::string& folder, Call& call) override {
+    return inventory_of(store_of(folder), folder, call);
   }
 
  private:

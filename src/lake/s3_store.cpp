@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "config/reference.h"
+#include "lake/inventory.h"
 #include "net/aws.h"
 
 namespace streammill::lake {
@@ -91,20 +92,34 @@ std::string unescaped(std::string_view xml) {
   return text.append(xml);
 }
 
-/// The text of each element of that name. S3 gives those that we read no attributes.
-std::vector<std::string> elements(std::string_view xml, std::string_view name) {
+/// The text of the first element of that name, or "". S3 gives those that we read no attributes.
+std::string element(std::string_view xml, std::string_view name) {
   const std::string opening = fmt("<{}>", name);
-  std::vector<std::string> found;
-  for (std::size_t at = xml.find(opening); at != std::string_view::npos; at = xml.find(opening)) {
-    xml.remove_prefix(at + opening.size());
-    found.push_back(unescaped(xml.substr(0, xml.find('<'))));
-  }
-  return found;
+  const std::size_t at = xml.find(opening);
+  if (at == std::string_view::npos) return "";
+  xml.remove_prefix(at + opening.size());
+  return unescaped(xml.substr(0, xml.find('<')));
 }
 
-std::string element(std::string_view xml, std::string_view name) {
-  const std::vector<std::string> found = elements(xml, name);
-  return found.empty() ? "" : found.front();
+/// The far future if a server gives no time that we can read, so that the file never seems old.
+TimePoint time_written(std::string_view entry) {
+  try {
+    return parse_time(element(entry, "LastModified"), TimePoint::max());
+  } catch (const Error&) {
+    return TimePoint::max();
+  }
+}
+
+void add_files(std::string_view page, const std::string& root, std::vector<StoredFile>& files) {
+  constexpr std::string_view opening = "<Contents>";
+  for (std::size_t at = page.find(opening); at != std::string_view::npos; at = page.find(opening)) {
+    page.remove_prefix(at + opening.size());
+    const std::string_view entry = page.substr(0, page.find("</Contents>"));
+    StoredFile file{.location = root + element(entry, "Key"), .written = time_written(entry)};
+    const std::string size = element(entry, "Size");
+    std::from_chars(size.data(), std::to_address(size.end()), file.bytes);
+    if (!file.location.ends_with('/')) files.push_back(std::move(file));
+  }
 }
 
 bool refuses_keys(const HttpReply& reply) {
@@ -167,7 +182,7 @@ void sign(HttpRequest& request, const AwsSigner& signer) {
   }
 }
 
-class S3Store final : public FileStore {
+class S3Store final : public InventoriedStore {
  public:
   explicit S3Store(StorageAccess access) : access_(std::move(access)) {}
 
@@ -216,17 +231,22 @@ class S3Store final : public FileStore {
   }
 
   std::vector<std::string> list(const std::string& folder, Call& call) override {
-    const Object object = object_at(folder.ends_with('/') ? folder : folder + '/');
     std::vector<std::string> found;
+    for (StoredFile& file : inventory(folder, call)) found.push_back(std::move(file.location));
+    std::ranges::sort(found);
+    return found;
+  }
+
+  std::vector<StoredFile> inventory(const std::string& folder, Call& call) override {
+    const Object object = object_at(folder.ends_with('/') ? folder : folder + '/');
+    std::vector<StoredFile> found;
     for (std::string token;;) {
       const std::string query =
           fmt("?{}list-type=2&prefix={}",
               token.empty() ? "" : fmt("continuation-token={}&", url_encoded(token)),
               url_encoded(object.key));
       const std::string page = send("list", object, {}, call, query).body;
-      for (const std::string& key : elements(page, "Key")) {
-        if (!key.ends_with('/')) found.push_back(object.root + key);
-      }
+      add_files(page, object.root, found);
       const bool has_more = element(page, "IsTruncated") == "true";
       const std::string previous = std::exchange(token, element(page, "NextContinuationToken"));
       if (page.find("</ListBucketResult>") == std::string::npos ||
@@ -235,10 +255,8 @@ class S3Store final : public FileStore {
                                             "a server that has ListObjectsV2.",
                                             in_quotes(folder)));
       }
-      if (!has_more) break;
+      if (!has_more) return found;
     }
-    std::ranges::sort(found);
-    return found;
   }
 
  private:

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "lake/commit.h"
+#include "lake/file_names.h"
 #include "lake/maintenance/references.h"
 #include "lake/retry.h"
 #include "lake/scan.h"
@@ -113,10 +114,21 @@ struct Staged {
   MetadataPointer real;
   /// From the first try at that, the real table may hold its files.
   bool may_be_published = false;
+  /// Its files' stamps begin here.
+  std::int64_t first_stamp = 0;
 
   /// The staged table's own field ids come after this one.
   [[nodiscard]] FieldId last_real_id() const { return real->last_column_id + spare_ids; }
 };
+
+/// Trying again cannot bring the files back, so this is no commit_conflict.
+void require_unvacuumed(const Staged& staged, const Metadata& real, const TableName& name) {
+  if (fence_of(real) <= staged.first_stamp) return;
+  throw Error(ErrorCode::pipeline_stopped,
+              fmt("{} was vacuumed during its rebuild, and is as it was. Rebuild it again, and "
+                  "give a vacuum an --older-than that is longer than that takes.",
+                  in_quotes(name.text())));
+}
 
 void copy_properties(const Metadata& staged, const Metadata& real, Update& update) {
   for (const auto& [name, value] : staged.properties) {
@@ -130,6 +142,8 @@ void copy_properties(const Metadata& staged, const Metadata& real, Update& updat
       update.removed_properties.insert(name);
     }
   }
+  update.set_properties.erase(std::string(fence_property));
+  update.removed_properties.erase(std::string(fence_property));
 }
 
 void replace(Table& real, const Staged& staged, const std::vector<DataFile>& files, Call& call) {
@@ -153,12 +167,17 @@ void replace(Table& real, const Staged& staged, const std::vector<DataFile>& fil
     if (current.metadata().property(published_property) == staged.metadata->uuid) {
       throw table_changed(current.name());
     }
+    require_unvacuumed(staged, current.metadata(), current.name());
     copy_properties(*staged.metadata, current.metadata(), update);
   };
   commit(real, change, call);
 }
 
 void publish_rows(const Lake& lake, const TableName& name, const Staged& staged, Call& call) {
+  const MetadataPointer latest = lake.catalog->load(name, staged.real, call);
+  if (latest && latest->property(published_property) != staged.metadata->uuid) {
+    require_unvacuumed(staged, *latest, name);
+  }
   Table table(lake, name, staged.metadata);
   std::vector<DataFile> files;
   std::set<std::string> paths;
@@ -223,7 +242,12 @@ struct Staging::State final : Catalog {
 
   MetadataPointer load(const TableName& name, const MetadataPointer& known, Call& call) override {
     const auto found = staged.find(name);
-    return found == staged.end() ? real.catalog->load(name, known, call) : found->second.metadata;
+    if (found == staged.end()) return real.catalog->load(name, known, call);
+    const Staged& table = found->second;
+    if (const auto latest = table.real ? real.catalog->load(name, table.real, call) : nullptr) {
+      require_unvacuumed(table, *latest, name);
+    }
+    return table.metadata;
   }
 
   MetadataPointer create(const TableName& name, const Definition& definition, Call& call) override {
@@ -246,6 +270,10 @@ struct Staging::State final : Catalog {
     for (const auto& [key, value] : table.real->properties) {
       if (!key.starts_with(our_prefix)) metadata.properties[key] = value;
     }
+    metadata.uuid = uuid_with_owner_of(*table.real);
+    table.first_stamp = new_stamp(*table.real, metadata.updated);
+    // Then no file has an earlier stamp, even if the clock steps back.
+    metadata.properties[std::string(fence_property)] = std::to_string(table.first_stamp);
     // It shares its folder with the real table, so maintenance must delete nothing.
     metadata.properties[std::string(gc_property)] = "false";
     return keep(table, std::move(metadata));

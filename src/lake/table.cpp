@@ -12,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "lake/file_names.h"
 #include "lake/parquet_file.h"
 
 namespace streammill::lake {
@@ -284,12 +285,13 @@ void Table::remember(const std::string& path, Deletes deletes) const {
 }
 
 std::string Table::new_data_path() const {
-  return fmt("{}/{}.parquet", folder_of(*metadata_, "write.data.path", "data"), new_uuid());
+  return fmt("{}/{}.parquet", folder_of(*metadata_, "write.data.path", "data"),
+             new_file_name(*metadata_, lake_.clock->now()));
 }
 
 std::string Table::new_metadata_path(std::string_view suffix) const {
-  return fmt("{}/{}{}", folder_of(*metadata_, "write.metadata.path", "metadata"), new_uuid(),
-             suffix);
+  return fmt("{}/{}{}", folder_of(*metadata_, "write.metadata.path", "metadata"),
+             new_file_name(*metadata_, lake_.clock->now()), suffix);
 }
 
 }  // namespace streammill::lake

@@ -5,18 +5,10 @@
 #include <utility>
 
 #include "base/text.h"
-#include "lake/local_store.h"
-#include "lake/s3_store.h"
+#include "lake/file_names.h"
 
 namespace streammill::lake {
 namespace {
-
-/// Engines spell one place in several ways: Hadoop turns file:///x into file:/x.
-std::string plain_spelling(std::string_view path) {
-  if (is_on_s3(path)) return fmt("s3{}", path.substr(path.find(':')));
-  const auto local = local_path(path);
-  return local ? local->native() : std::string(path);
-}
 
 std::size_t hash_of(std::string_view path) {
   return std::hash<std::string>()(plain_spelling(path));

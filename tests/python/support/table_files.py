@@ -3,6 +3,8 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pyiceberg.table.statistics import StatisticsFile
+
 
 def _path(location):
     return Path(urlsplit(location).path)
@@ -48,3 +50,15 @@ def let_an_hour_pass(table):
     for path in _deletion_lists(table):
         due, rest = path.name.split("-", 1)
         path.rename(path.with_name(f"{int(due) - 3_600_000:015}-{rest}"))
+
+
+def attach_statistics(table, file):
+    """As another engine does, which spells the path in Hadoop's way."""
+    statistics = StatisticsFile(
+        snapshot_id=table.current_snapshot().snapshot_id,
+        statistics_path=f"file:{file}",
+        file_size_in_bytes=file.stat().st_size,
+        file_footer_size_in_bytes=1,
+        blob_metadata=[],
+    )
+    table.update_statistics().set_statistics(statistics).commit()
