@@ -5,12 +5,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/home_layout.h"
 #include "config/secret_key.h"
 
 namespace streammill {
 namespace {
 
-std::filesystem::path key_file(const Store& store) { return store.home() / "secrets.key"; }
+std::filesystem::path key_file(const Store& store) { return store.home() / in_home::key; }
 
 [[noreturn]] void refuse_key(const Store& store, bool found) {
   throw Error(ErrorCode::invalid_config,

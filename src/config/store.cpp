@@ -4,14 +4,16 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "config/home.h"
+#include "config/home_layout.h"
 
 namespace streammill {
 namespace {
 
-constexpr std::string_view file_name = "streammill.db";
+constexpr std::string_view file_name = in_home::store;
 /// "SMIL", in SQLite's header.
 constexpr std::string_view application_id = "1397573964";
 
@@ -177,6 +179,35 @@ constexpr auto all_migrations = std::to_array<std::string_view>({
        ) strict;)",
 });
 
+/// Fills an empty database with what `file` holds at one moment.
+void copy_from(const std::filesystem::path& file, Sqlite& copy) {
+  copy.run("attach ? as live", {file.native()});
+  {
+    Sqlite::Transaction moment(copy, Store::Access::reading);
+    for (const Sqlite::Row& row :
+         copy.run("select type, name, sql from live.sqlite_schema where sql is not null and "
+                  "name not like 'sqlite%' order by type != 'table'")) {
+      copy.run_script(row[2]);
+      if (row[0] != "table") continue;
+      copy.run(fmt(R"(insert into main."{0}" select * from live."{0}")", row[1]));
+    }
+    for (const std::string_view mark : {"application_id", "user_version"}) {
+      copy.run(fmt("pragma main.{} = {}", mark, copy.run(fmt("pragma live.{}", mark)).at(0).at(0)));
+    }
+    moment.commit();
+  }
+  copy.run("detach live");
+}
+
+[[noreturn]] void refuse_under_server(const std::filesystem::path& home, std::size_t format,
+                                      std::size_t newest) {
+  throw Error(ErrorCode::invalid_config,
+              fmt("an older streammill is serving {}, whose store has format {}. Version {} would "
+                  "move it to format {}, which that server cannot read, so nothing was changed. "
+                  "Stop the server, and start it again with this version.",
+                  in_quotes(home.native()), format, version(), newest));
+}
+
 }  // namespace
 
 std::span<const std::string_view> store_migrations() { return all_migrations; }
@@ -196,6 +227,16 @@ Store::Store(std::filesystem::path home, Access access,
 
   // Another process may migrate first, so the format is read again under the writer's lock.
   transaction_.emplace(*database_, Access::writing);
+  // A server migrates before it takes its lock, and reads the format again afterwards.
+  if (const std::size_t format = checked_format(migrations.size());
+      format > 0 && format < migrations.size() && is_file_locked(home_ / in_home::server_lock)) {
+    if (access == Access::writing) refuse_under_server(home_, format, migrations.size());
+    // A reader migrates a private copy, which SQLite makes for a file without a name.
+    transaction_.reset();
+    copy_from(home_ / file_name, database_.emplace(""));
+    database_->run("pragma foreign_keys = on");
+    transaction_.emplace(*database_, Access::writing);
+  }
   for (const std::string_view step : migrations.subspan(checked_format(migrations.size()))) {
     database_->run_script(std::string(step));
   }

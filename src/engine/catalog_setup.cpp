@@ -8,6 +8,7 @@
 #include "base/small_file.h"
 #include "base/text.h"
 #include "config/home.h"
+#include "config/home_layout.h"
 #include "config/saved_catalog.h"
 #include "config/secret_fields.h"
 #include "engine/lake_access.h"
@@ -59,9 +60,10 @@ CatalogSettings current_catalog() {
   Store store(home_folder(), Store::Access::reading);
   CatalogSettings current = load_catalog_settings(store);
   if (current.emplace("type", "sql").first->second == "sql") {
-    const std::filesystem::path folder = store.home() / "lake";
+    const std::filesystem::path folder = store.home() / in_home::lake;
     current.emplace("name", "streammill");
-    current.emplace("uri", fmt("{}{}/catalog.db", sqlite_uri_prefix, folder.native()));
+    current.emplace("uri",
+                    fmt("{}{}", sqlite_uri_prefix, (store.home() / in_home::catalog).native()));
     std::string& warehouse = current.emplace("warehouse", folder).first->second;
     if (warehouse.starts_with('/')) warehouse = lake::local_location(warehouse);
   }

@@ -9,6 +9,7 @@
 
 #include "base/backoff.h"
 #include "base/error.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 
 namespace streammill::jobs {
@@ -16,8 +17,6 @@ namespace {
 
 /// Longer than any child is given to stop.
 constexpr Duration unlock_patience = std::chrono::seconds(20);
-
-struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
 }  // namespace
 
@@ -48,19 +47,13 @@ std::optional<Descriptor> try_lock(const std::filesystem::path& folder) {
   make_private_folder(folder);
   Descriptor file(open(lock_file(folder).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file) fail_to("open", lock_file(folder));
-  struct flock lock = whole_file();
+  struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   if (fcntl(file.number(), F_OFD_SETLK, &lock) == 0) return file;
   if (errno != EAGAIN && errno != EACCES) fail_to("lock", lock_file(folder));
   return std::nullopt;
 }
 
-bool is_locked(const std::filesystem::path& folder) {
-  const Descriptor file(open(lock_file(folder).c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file && errno == ENOENT) return false;
-  struct flock lock = whole_file();
-  if (!file || fcntl(file.number(), F_OFD_GETLK, &lock) != 0) fail_to("read", lock_file(folder));
-  return lock.l_type != F_UNLCK;
-}
+bool is_locked(const std::filesystem::path& folder) { return is_file_locked(lock_file(folder)); }
 
 bool await_unlocked(const std::filesystem::path& folder, Call& call) {
   const Duration end = call.elapsed() + unlock_patience;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/home_layout.h"
 #include "jobs/files.h"
 #include "jobs/stored.h"
 
@@ -63,7 +64,7 @@ std::int64_t revision_of_copy(const std::string& name) {
 std::string Function::label() const { return collection.empty() ? name : collection + "/" + name; }
 
 std::filesystem::path Function::folder(const std::filesystem::path& home) const {
-  return home / "functions" / std::to_string(id);
+  return home / in_home::functions / std::to_string(id);
 }
 
 std::filesystem::path Function::log(const std::filesystem::path& home) const {

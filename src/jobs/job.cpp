@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/home_layout.h"
 #include "config/reference.h"
 #include "jobs/cron.h"
 #include "jobs/files.h"
@@ -92,7 +93,7 @@ std::optional<TimePoint> Job::next_run(TimePoint now) const {
 bool Job::is_ahead_of(TimePoint now) const { return served > now + clock_slack; }
 
 std::filesystem::path Job::folder(const std::filesystem::path& home) const {
-  return home / "jobs" / std::to_string(id);
+  return home / in_home::jobs / std::to_string(id);
 }
 
 Job add_job(const Host& host, const NewJob& wanted, Call& call) {

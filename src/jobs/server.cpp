@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/home.h"
+#include "config/home_layout.h"
 #include "jobs/files.h"
 #include "jobs/scheduler.h"
 #include "jobs/supervisor.h"
@@ -17,7 +18,9 @@ namespace {
 
 constexpr Duration tick{200};
 
-std::filesystem::path server_folder(const std::filesystem::path& home) { return home / "server"; }
+std::filesystem::path server_folder(const std::filesystem::path& home) {
+  return home / in_home::server;
+}
 
 /// Runs steps that may fail, as on a full disk, and tells of each fault once while it lasts.
 class Faults {
@@ -49,6 +52,8 @@ class Faults {
 
 Descriptor claim_home(const std::filesystem::path& home) {
   create_home_folder(home);
+  // Nobody migrates the store while the lock is held, so that comes first.
+  Store(home, Store::Access::reading).run("select 1");
   std::optional<Descriptor> lock = try_lock(server_folder(home));
   if (!lock) {
     throw Error(ErrorCode::invalid_config,
