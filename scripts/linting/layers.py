@@ -19,7 +19,7 @@ LAYERS = (
     {"read", "watch", "land"},
     {"engine"},
     {"jobs"},
-    {"server", "doctor"},
+    {"server", "doctor", "backup"},
     {"cli"},
 )
 _RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}

@@ -39,6 +39,8 @@ Command root_command() {
               user_command,
               doctor_command,
               completion_command,
+              backup_command,
+              restore_command,
               demo_command,
           },
   };

@@ -32,6 +32,8 @@ Command secret_command();
 Command user_command();
 Command doctor_command();
 Command completion_command();
+Command backup_command();
+Command restore_command();
 Command demo_command();
 
 }  // namespace streammill::cli
