@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/busy.h"
 #include "sql/sandbox.h"
 
 namespace streammill::server {
@@ -63,6 +64,9 @@ Refusal::Refusal(Status status, std::string_view code, const std::string& messag
 
 Refusal Refusal::from(const std::exception& failure) {
   if (const auto* refusal = dynamic_cast<const Refusal*>(&failure)) return *refusal;
+  if (dynamic_cast<const sql::Busy*>(&failure)) {
+    return {Status::too_many_requests, "too_many_queries", failure.what(), {{"retry_after", 1}}};
+  }
   const auto* error = dynamic_cast<const Error*>(&failure);
   const ErrorCode code = error ? error->code() : ErrorCode::internal;
   Json details;

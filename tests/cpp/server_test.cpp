@@ -14,6 +14,7 @@
 #include "server/core_routes.h"
 #include "server/dispatcher.h"
 #include "server/throttle.h"
+#include "sql/busy.h"
 #include "support/matchers.h"
 
 namespace streammill::server {
@@ -86,6 +87,25 @@ class ServerTest : public testing::Test {
   std::counting_semaphore<> entered{0};
   std::latch released{1};
 };
+
+TEST_F(ServerTest, a_query_that_got_no_turn_in_its_sandbox_may_be_sent_again) {
+  api.add({.id = "busy", .path = "/busy", .need = Need::nothing, .handle = [](Request&) -> Reply {
+             throw sql::Busy("too many queries.");
+           }});
+  open();
+  const HttpResponse response = get("/busy", "accept", "*/*");
+  EXPECT_EQ(response.status, Status::too_many_requests);
+  EXPECT_THAT(response.headers, testing::Contains(testing::Pair("Retry-After", "1")));
+}
+
+TEST_F(ServerTest, a_sign_in_link_lasts_an_hour_or_until_the_next) {
+  SignInLink link;
+  const std::string first = link.issue("viewer", clock->now());
+  const std::string second = link.issue("viewer", clock->now());
+  EXPECT_EQ(link.redeem(first, clock->now()), std::nullopt);
+  EXPECT_EQ(link.redeem(second, clock->now() + 1h), std::nullopt);
+  EXPECT_EQ(link.redeem(second, clock->now() + 59min), "viewer");
+}
 
 TEST_F(ServerTest, the_setup_link_lasts_an_hour) {
   open();

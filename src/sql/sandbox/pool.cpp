@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "sql/busy.h"
 #include "sql/parse.h"
 
 namespace streammill::sql {
@@ -13,10 +14,10 @@ namespace {
 constexpr Duration longest_start = std::chrono::minutes(1);
 
 [[noreturn]] void refuse_as_busy(const SandboxLimits& limits) {
-  throw Error(ErrorCode::limit_exceeded,
-              fmt("too many queries at once: {} may run, and this one got no turn. Try again "
-                  "shortly.",
-                  limits.max_running));
+  throw Busy(
+      fmt("too many queries at once: {} may run, and this one got no turn. Try again "
+          "shortly.",
+          limits.max_running));
 }
 
 }  // namespace
@@ -35,6 +36,10 @@ Place place_in(const std::string& text, std::size_t character) {
   }
   return place;
 }
+
+Pool::Pool(Duration longest_idle)
+    : longest_idle_(longest_idle),
+      keeper_([this](const std::stop_token& stop) { end_idle(stop); }) {}
 
 std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, bool is_quick, Call& call) {
   const Duration deadline = call.elapsed() + limits.timeout;
@@ -66,17 +71,26 @@ std::unique_ptr<Process> Pool::enter(const SandboxLimits& limits, bool is_quick,
   if (!is_quick) ++running_slow_;
   changed_.notify_all();
   if (idle_.empty()) return nullptr;
-  auto process = std::move(idle_.back());
+  auto process = std::move(idle_.back().process);
   idle_.pop_back();
   return process;
 }
 
 void Pool::leave(std::unique_ptr<Process> process, bool is_quick) {
   const std::scoped_lock lock(mutex_);
-  if (process) idle_.push_back(std::move(process));
+  if (process) idle_.push_back({std::move(process), std::chrono::steady_clock::now()});
   --running_;
   if (!is_quick) --running_slow_;
   changed_.notify_all();
+}
+
+void Pool::end_idle(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  while (!never.wait_for(lock, stop, longest_idle_ / 10, [&] { return stop.stop_requested(); })) {
+    const auto oldest = std::chrono::steady_clock::now() - longest_idle_;
+    std::erase_if(idle_, [&](const Idle& each) { return each.since < oldest; });
+  }
 }
 
 Pool::Turn::Turn(Pool& pool, const SandboxLimits& limits, bool is_quick, Call& call)

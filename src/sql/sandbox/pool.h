@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "sql/sandbox.h"
@@ -14,6 +15,9 @@ namespace streammill::sql {
 /// A sandbox's children, and the queue for them. Thread-safe.
 class Pool {
  public:
+  /// A child that has had no query for `longest_idle` is ended, which frees its memory.
+  explicit Pool(Duration longest_idle = std::chrono::minutes(5));
+
   /// The use of one child for one request. It is killed afterwards, unless it has said its last
   /// word.
   class Turn {
@@ -46,17 +50,25 @@ class Pool {
   };
 
  private:
+  struct Idle {
+    std::unique_ptr<Process> process;
+    std::chrono::steady_clock::time_point since;
+  };
+
   /// Gives an idle child, or null if a new one is needed.
   std::unique_ptr<Process> enter(const SandboxLimits& limits, bool is_quick, Call& call);
   void leave(std::unique_ptr<Process> process, bool is_quick);
+  void end_idle(const std::stop_token& stop);
 
+  Duration longest_idle_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<std::unique_ptr<Process>> idle_;
+  std::vector<Idle> idle_;
   /// Whether each is quick.
   std::list<bool> waiting_;
   int running_ = 0;
   int running_slow_ = 0;
+  std::jthread keeper_;
 };
 
 /// Of a character of `text`, counting from 0.

@@ -7,6 +7,8 @@
 #include "base/descriptor.h"
 #include "lake/query/sandboxed.h"
 #include "lake/write.h"
+#include "sql/busy.h"
+#include "sql/sandbox/pool.h"
 #include "sql/sandbox_fixture.h"
 #include "support/memory_lake.h"
 
@@ -278,6 +280,24 @@ TEST_F(SandboxTest, SlowQueriesLeaveATurnForQuickOnes) {
   EXPECT_EQ(slow.get(), "");
 }
 
+TEST_F(SandboxTest, AnIdleChildIsEndedAndTheNextQueryGetsAnother) {
+  Pool pool(Duration(100));
+  const SandboxLimits limits;
+  Call call;
+  for (int round = 0; round < 2; ++round) {
+    {
+      Pool::Turn turn(pool, limits, true, call);
+      turn.send({{"is", "inspect"}, {"text", "select 1"}});
+      EXPECT_EQ(turn.receive("select 1").head.at("given"), "select 1");
+      EXPECT_EQ(children().size(), 1);
+    }
+    while (!children().empty()) {
+      ASSERT_LT(call.elapsed(), std::chrono::minutes(1));
+      std::this_thread::sleep_for(Duration(20));
+    }
+  }
+}
+
 TEST_F(SandboxTest, QueriesBeyondTheLimitWaitAndThenAreRefused) {
   limit({.max_running = 1, .max_waiting = 1});
   HeldTable held;
@@ -296,6 +316,7 @@ TEST_F(SandboxTest, QueriesBeyondTheLimitWaitAndThenAreRefused) {
   });
   waits.wait(false);
   EXPECT_THAT(running(total), throws(ErrorCode::limit_exceeded, "too many queries"));
+  EXPECT_THAT(running(total), testing::Throws<Busy>());
   held.released.count_down();
   EXPECT_EQ(first.get(), "");
   EXPECT_EQ(second.get(), R"({"n":7})");
