@@ -1,6 +1,9 @@
 #include "watch/executions.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "sql/busy.h"
 
 namespace streammill::watch {
 namespace {
@@ -8,10 +11,16 @@ namespace {
 /// A little under a tick, or a lone viewer whose poll came early would get its last answer again.
 constexpr Duration shared_for = tick * 9 / 10;
 
+/// Running it again at once would keep a core busy for nothing.
+bool hit_a_limit(const Error& error) {
+  return (error.code() == ErrorCode::timeout || error.code() == ErrorCode::limit_exceeded) &&
+         dynamic_cast<const sql::Busy*>(&error) == nullptr;
+}
+
 }  // namespace
 
 bool Executions::Execution::serves(TimePoint now) const {
-  return !done || ((answer || failure) && now >= at && now - at < shared_for);
+  return !done || ((answer || failure) && now >= at && now < until);
 }
 
 std::shared_ptr<const Answer> Executions::share(const Key& key, const Execute& execute,
@@ -41,9 +50,11 @@ std::shared_ptr<const Answer> Executions::share(const Key& key, const Execute& e
 }
 
 std::shared_ptr<const Answer> Executions::lead(Execution& execution, const Execute& execute) {
+  TimePoint until = execution.at + shared_for;
   const auto finish = [&](std::shared_ptr<const Answer> answer, std::exception_ptr failure) {
     const std::scoped_lock lock(mutex_);
     execution.done = true;
+    execution.until = until;
     execution.answer = std::move(answer);
     execution.failure = std::move(failure);
     execution.finished.notify_all();
@@ -53,6 +64,8 @@ std::shared_ptr<const Answer> Executions::lead(Execution& execution, const Execu
     finish(answer, nullptr);
     return answer;
   } catch (const Error& error) {
+    const TimePoint now = clock_->now();
+    if (hit_a_limit(error)) until = std::max(until, now + 2 * (now - execution.at));
     finish(nullptr, error.code() == ErrorCode::cancelled ? nullptr : std::current_exception());
     throw;
   } catch (...) {

@@ -33,7 +33,8 @@ class Executions {
 
   explicit Executions(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
 
-  /// Runs `execute` on this thread, unless it is running on another or has just run.
+  /// Runs `execute` on this thread, unless it is running on another or has just run. One that
+  /// was stopped at a limit rests for twice as long as it took, and gives its error meanwhile.
   std::shared_ptr<const Answer> share(const Key& key, const Execute& execute, Call& call);
 
   /// Lets go of the answers that are too old to share.
@@ -42,6 +43,8 @@ class Executions {
  private:
   struct Execution {
     TimePoint at;
+    /// It is shared until then, once it is done.
+    TimePoint until;
     bool done = false;
     /// With neither, its caller gave up, and one who waited must take over.
     std::shared_ptr<const Answer> answer;

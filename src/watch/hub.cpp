@@ -171,6 +171,19 @@ struct Hub::Parts {
     }
   }
 
+  void set_waiting(std::span<const Wanted> all, const std::string& viewer, bool waits) {
+    const Settled held = settled();
+    for (const Wanted& wanted : all) {
+      Slot* slot = slots.find(wanted.id);
+      if (slot == nullptr || slot->serial != wanted.serial) continue;
+      if (waits) {
+        slot->waiting.insert(viewer);
+      } else {
+        slot->waiting.extract(viewer);
+      }
+    }
+  }
+
   /// Drops what a failed start had begun, unless somebody else has come to want it.
   void give_back(std::span<const Wanted> all) {
     const Settled held = settled();
@@ -272,10 +285,14 @@ std::shared_ptr<const Answer> Hub::poll(const Request& request, Call& call) {
     key.epochs.push_back(wanted.serial);
     key.epochs.push_back(wanted.stream ? wanted.stream->epoch() : 0);
   }
+  parts_->set_waiting(all, request.viewer, true);
   try {
-    return parts_->executions.share(
+    auto answer = parts_->executions.share(
         key, [&] { return parts_->execute(*profile, statement, all, key.max_rows, call); }, call);
+    parts_->set_waiting(all, request.viewer, false);
+    return answer;
   } catch (...) {
+    parts_->set_waiting(all, request.viewer, false);
     parts_->give_back(all);
     throw;
   }

@@ -14,6 +14,7 @@ void resume(Slot& slot) {
 }  // namespace
 
 bool Slots::settle(Slot& slot, TimePoint now) const {
+  for (const std::string& viewer : slot.waiting) slot.seen_at = slot.viewers[viewer] = now;
   std::erase_if(slot.viewers, [&](const auto& each) { return now - each.second > pause_after; });
   if (slot.pinned) return false;
   // A clock that was set back must not keep a stream alive.

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -28,6 +29,8 @@ struct Slot {
   TimePoint seen_at;
   std::int64_t check_ins = 0;
   std::map<std::string, TimePoint> viewers;
+  /// Viewers whose query is under way. They count as checked in, however long that takes.
+  std::multiset<std::string> waiting;
 };
 
 /// The rules of who may consume, and for how long. Nothing here waits. Not thread-safe.

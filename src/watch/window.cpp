@@ -95,7 +95,13 @@ void Window::evict(WindowBudget budget, TimePoint now) {
   while (!sealed_.empty() || tail_.tally.messages > 0) {
     const TimePoint oldest = (sealed_.empty() ? tail_ : sealed_.front()).tally.first;
     if (rows_ <= budget.rows && bytes_ <= budget.bytes && now - oldest <= longest_window) return;
-    if (sealed_.empty()) seal();
+    if (sealed_.empty()) {
+      // Not by seal(), which needs shared memory: that may be just what has run out.
+      sealed_.push_back(std::exchange(tail_, {}));
+      sealed_.back().bytes += std::exchange(piece_bytes_, 0);
+      pieces_.clear();
+      published_.reset();
+    }
     rows_ -= sealed_.front().tally.rows;
     bytes_ -= sealed_.front().bytes;
     dropped_until_ = sealed_.front().tally.last;

@@ -1,9 +1,12 @@
 #include <arrow/table.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "sql/busy.h"
 #include "watch/executions.h"
 #include "watch/fixture.h"
 
@@ -125,6 +128,46 @@ TEST_F(Queries, EveryResultCarriesTheFacts) {
     "sampled": false, "sample_rate": 1, "gaps": [], "lag": 0, "parse_failures": 1, "misfits": 1})"));
 }
 
+TEST_F(Queries, AViewerWhoWaitsForALongQueryKeepsItsStreamRunning) {
+  start();
+  const std::string slow = "select count(*) from orders, range(100000000000) where range % 7 = 9";
+  feed({R"({"n":1})"});
+  hub->topics_of(request(slow), call);
+  const std::int64_t before = hub->counters().executions;
+  Call waiting({.heartbeat = [&] {
+    if (hub->counters().executions == before) return;
+    clock->advance(2 * pause_after);
+    throw Error(ErrorCode::timeout, "too slow.");
+  }});
+  EXPECT_THAT([&] { hub->poll(request(slow), waiting); }, throws(ErrorCode::timeout));
+
+  leave_for(pause_after);
+  EXPECT_EQ(status().state, State::running);
+  leave_for(tick);
+  EXPECT_EQ(status().state, State::paused);
+}
+
+TEST_F(Queries, StreamsAreListedAndRowsDroppedWhileSharedMemoryIsRefused) {
+  start();
+  send(R"({"n":1})", 5);
+  step();
+  hub->pin({"prod", "orders"}, settings, "admin");
+  clock->advance(2 * longest_window);
+
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &none);
+  const auto listing = std::async([&] { return hub->streams(); }).share();
+  listing.wait();
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+
+  EXPECT_EQ(listing.get().at(0).rows, 0);
+  EXPECT_EQ(listing.get().at(0).bytes, 0);
+}
+
 class Sharing : public testing::Test {
  protected:
   /// Starts an execution that ends as `end` does, once a second caller waits for it, and gives what
@@ -165,6 +208,28 @@ TEST_F(Sharing, AnErrorIsSharedToo) {
     throw Error(ErrorCode::limit_exceeded, "too much memory.");
   };
   EXPECT_THAT([&] { after(fail); }, throws(ErrorCode::limit_exceeded));
+}
+
+TEST_F(Sharing, AQueryThatHitALimitRestsUnlessItOnlyLackedATurn) {
+  int runs = 0;
+  const auto poll = [&](const auto& error) {
+    const auto fail = [&]() -> std::shared_ptr<const Answer> {
+      ++runs;
+      clock->advance(30s);
+      throw error;
+    };
+    Call call;
+    EXPECT_THAT([&] { executions.share({}, fail, call); }, throws(error.code()));
+    executions.tidy();
+    return runs;
+  };
+  const Error too_slow(ErrorCode::timeout, "too slow.");
+  EXPECT_EQ(poll(too_slow), 1);
+  clock->advance(59s);
+  EXPECT_EQ(poll(too_slow), 1);
+  clock->advance(1s);
+  EXPECT_EQ(poll(sql::Busy("no turn.")), 2);
+  EXPECT_EQ(poll(too_slow), 3);
 }
 
 TEST_F(Sharing, OneViewerGivingUpDoesNotFailTheOthers) {
