@@ -57,6 +57,10 @@ def _checks(files: Sequence[Path], *, fix: bool, quick: bool) -> Iterator[tuple[
     problems = list(layers.violations(Path("src"), cpp))
     print(*(f"{problem}\n" for problem in problems), sep="", end="", flush=True)
     yield "folder order", not problems
+    if web:
+        # They would tie every checkout to one machine's registry.
+        lock = Path("web/package-lock.json").read_text(encoding="utf-8")
+        yield "URLs in package-lock.json, which --fix removes", "://" not in lock
     if quick:
         yield "prettier", _npm("exec --no -- prettier --check --log-level warn .", wanted=web)
         return
