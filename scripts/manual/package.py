@@ -169,7 +169,7 @@ def page() -> str:
     opening = [
         "# Python reference",
         "Every public name. `help()` gives the same, with examples.",
-        "For a way in, see [reading](reading.md), [live SQL](live-sql.md) and [landing](landing.md).",
+        "Begin with [reading](reading.md), [live SQL](live-sql.md) and [landing](landing.md).",
     ]
     parts = list(_module(streammill))
     return document([*opening, *parts, *_errors(), *_types(parts)])

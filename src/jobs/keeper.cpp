@@ -107,7 +107,7 @@ class Pipe {
     if (!launch.result.empty()) {
       const Descriptor file(
           open(launch.result.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-      if (dup2(file.number(), STDOUT_FILENO) < 0) fail_to("write", launch.result);
+      if (!file || dup2(file.number(), STDOUT_FILENO) < 0) fail_to("write", launch.result);
     }
     if (chdir(launch.folder.c_str()) != 0) fail_to("enter the folder", launch.folder);
     if (getppid() == keeper) become(launch.command);

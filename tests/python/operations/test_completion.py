@@ -28,7 +28,7 @@ SHELLS = {
         f"streammill completion fish | source; function streammill; {SHOW.format('$argv')}; end",
     ),
 }
-HOSTILE = "h.a $(touch x) `touch x`;'q' \"d\" \\ *:!b日"
+HOSTILE = "h.a $(touch x) `touch x`;'q' \"d\" \\ *:b日!"
 
 
 class Shell:
@@ -115,6 +115,15 @@ def test_names_are_completed_and_stay_text(shell, kafka, namespace, tmp_path):
     for start in ("", "h.a\\ ", "'h.", '"h.'):
         shell.completes(f"table show {start}\t", HOSTILE)
     assert not (tmp_path / "x").exists()
+
+
+def test_zsh_finds_the_script_as_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "_streammill").write_text(streammill("completion", "zsh").out)
+    setup = f"fpath+=($PWD); autoload compinit; compinit -uD; {FUNCTION}"
+    monkeypatch.setitem(SHELLS, "zsh", ("--no-rcs", setup))
+    with contextlib.closing(Shell("zsh")) as shell:
+        assert shell.type("doct\t") == shell.type("docto\t") == ["doctor"]
 
 
 def test_a_silent_broker_gives_no_names(silent_server):
