@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "config/home_layout.h"
 #include "doctor/checks.h"
 #include "engine/disk_space.h"
 
@@ -26,7 +27,7 @@ std::optional<Finding> check_access(const fs::path& path) {
   if (stat(path.c_str(), &facts) != 0) return std::nullopt;
   const bool is_folder = S_ISDIR(facts.st_mode);
   // The key may be kept read-only.
-  const int needed = R_OK | (is_folder ? X_OK : 0) | (path.filename() == "secrets.key" ? 0 : W_OK);
+  const int needed = R_OK | (is_folder ? X_OK : 0) | (path.filename() == in_home::key ? 0 : W_OK);
   const bool usable = access(path.c_str(), needed) == 0;
   if (facts.st_uid != geteuid()) {
     return fault(path, usable ? Status::warning : Status::error,
@@ -48,7 +49,7 @@ mode_t mode_of(const fs::path& path) {
 Findings check_privacy(const fs::path& home) {
   Findings found;
   const mode_t folder_mode = mode_of(home);
-  for (const fs::path& path : {home, home / "streammill.db", home / "secrets.key"}) {
+  for (const fs::path& path : {home, home / in_home::store, home / in_home::key}) {
     const mode_t mode = mode_of(path);
     if ((mode & for_others) == 0) continue;
     // Who can write the folder can swap the store, and so have the server run their code.
@@ -82,8 +83,9 @@ Findings check_folder(const fs::path& home) {
     found.push_back(*denied);
     return found;
   }
-  for (const char* name :
-       {"streammill.db", "secrets.key", "server", "functions", "jobs", "lake", "lake/catalog.db"}) {
+  for (const std::string_view name :
+       {in_home::store, in_home::key, in_home::server, in_home::functions, in_home::jobs,
+        in_home::lake, in_home::catalog}) {
     if (const std::optional<Finding> denied = check_access(home / name)) found.push_back(*denied);
   }
   if (found.empty()) found.push_back(fault(home, Status::ok, "only this user can use it.", ""));
@@ -91,7 +93,7 @@ Findings check_folder(const fs::path& home) {
 }
 
 Findings check_store(const fs::path& home, Duration patience) {
-  const fs::path file = home / "streammill.db";
+  const fs::path file = home / in_home::store;
   Finding finding{.check = "store", .detail = "nothing has been saved yet."};
   if (std::error_code denied; !exists(file, denied) && !denied) return {finding};
 
