@@ -140,7 +140,7 @@ def test_editing_a_profile_changes_only_what_was_edited(site, browse):
 
 
 def test_a_secret_is_added_replaced_and_removed_without_being_shown(site, browse, kafka):
-    page = browse(site, "admin", "/settings/secrets")
+    page = browse(site, "admin", "/settings/secrets", permissions=["clipboard-write"])
     check_page(page, "No secrets yet")
     button(page, "New secret").click()
     adding = dialog(page, "New secret")
@@ -156,8 +156,9 @@ def test_a_secret_is_added_replaced_and_removed_without_being_shown(site, browse
 
     button(page, "New secret").click()
     field(adding, "Name").fill("ADDRESS")
-    adding.get_by_label("It has several lines").check()
-    field(adding, "Value").fill("one\ntwo")
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", "one\ntwo")
+    field(adding, "Value").press("Control+V")
+    expect(field(adding, "Value")).to_have_value("one\ntwo")
     button(adding, "Save").click()
     expect(adding.get_by_role("alert")).to_contain_text("There is already a secret 'ADDRESS'.")
     page.keyboard.press("Escape")
@@ -226,7 +227,7 @@ def test_a_topic_is_analysed_enabled_changed_and_disabled(site, browse, prod, ka
 
 
 def test_thousands_of_topics_are_paged_and_a_cluster_that_is_away_hides_no_enabled_one(
-    site, browse, prod, orders
+    site, browse, prod, orders, kafka
 ):
     page = browse(site, "manager", None)
     # Making so many on the shared broker would slow every other test.
@@ -238,6 +239,9 @@ def test_thousands_of_topics_are_paged_and_a_cluster_that_is_away_hides_no_enabl
     expect(row(page, "Topics", f"{MARKUP}/0049")).to_be_visible()
     field(page, "Search topics").fill("4999 img")
     expect(page.get_by_role("row")).to_have_count(2)
+    field(page, "Search topics").fill(kafka.create([{"unlisted": 1}]))
+    button(page, "Try it by this name").click()
+    expect(field(page, "Columns")).to_contain_text("unlisted BIGINT")
 
     browse.expect_refusal(400, "/available-topics")
     ok(site.admin.put(prod.path, json={"config": {"servers": "sm:UNSET"}, "replace": True}))

@@ -9,7 +9,7 @@ function noticeSignOut(error: Error): void {
   }
 }
 
-export const cache: QueryClient = new QueryClient({
+export const cache = new QueryClient({
   queryCache: new QueryCache({ onError: noticeSignOut }),
   mutationCache: new MutationCache({ onError: noticeSignOut }),
   defaultOptions: {

@@ -76,13 +76,12 @@ function ProfileForm({ existing, start }: { existing?: string; start: Start }): 
   const untouched = !existing && text === start.starters.get(broker);
 
   const outcome = useRef<HTMLDivElement>(null);
-  const showOutcome = () => outcome.current?.scrollIntoView({ block: "nearest" });
   const test = useMutation({
     mutationFn: (config: string) => answer(api.POST("/api/profile-tests", { body: { config } })),
     gcTime: 0,
   });
   useEffect(() => {
-    if (test.status !== "idle") showOutcome();
+    if (test.status !== "idle") outcome.current?.scrollIntoView({ block: "nearest" });
   }, [test.status]);
 
   const save = useChange(
@@ -111,9 +110,13 @@ function ProfileForm({ existing, start }: { existing?: string; start: Start }): 
       setText(start.starters.get(chosen) ?? "");
       close();
     };
-    if (untouched || !text.trim()) return replace();
+    if (untouched || !text.trim()) {
+      replace();
+      return;
+    }
     if (editable && speaksKafka(broker) && speaksKafka(chosen)) {
-      return setText(withField(text, "type", chosen));
+      setText(withField(text, "type", chosen));
+      return;
     }
     open(
       <FormDialog
