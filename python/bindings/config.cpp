@@ -36,7 +36,9 @@ std::vector<std::string> add_file(const std::string& name, const nb::bytes& file
 
 auto profile_rows(std::optional<double> timeout) {
   std::vector<std::tuple<std::string, std::string, std::string, bool>> rows;
-  for (const ProfileSummary& each : run_blocking(timeout, available_profiles)) {
+  const auto found = run_blocking(timeout, [](Call& call) { return available_profiles(call); });
+  rows.reserve(found.size());
+  for (const ProfileSummary& each : found) {
     rows.emplace_back(each.name, name_of(each.type), each.address, each.assistant_samples);
   }
   return rows;
@@ -53,7 +55,7 @@ std::pair<Rows, nb::object> check(const std::string& target,
                                   const std::optional<std::string>& topic,
                                   std::optional<double> timeout) {
   return steps_and_error(run_blocking(
-      timeout, [&](Call& call) { return check_profile(find_profile(target), topic, call); }));
+      timeout, [&](Call& call) { return check_profile(find_profile(target, call), topic, call); }));
 }
 
 std::vector<std::string> set_catalog(const nb::bytes& source, bool is_path) {

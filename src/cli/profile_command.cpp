@@ -61,7 +61,7 @@ int run_list(const Invocation& invocation) {
 
 int run_test(const Invocation& invocation) {
   Call call = invocation.call();
-  return report(check_profile(find_profile(invocation.argument("PROFILE")),
+  return report(check_profile(find_profile(invocation.argument("PROFILE"), call),
                               invocation.value("--topic"), call));
 }
 

@@ -29,6 +29,8 @@ Findings check_secrets(Store& store);
 Findings check_references(Store& store);
 
 Findings check_connection(const std::string& profile, Call& call);
+/// Lists the profiles of STREAMMILL_URL, and takes none.
+Findings check_remote_profiles(Call& call);
 Findings check_lake(Call& call);
 
 }  // namespace streammill::doctor

@@ -7,6 +7,7 @@
 #include "config/secret_fields.h"
 #include "config/secrets.h"
 #include "doctor/checks.h"
+#include "engine/remote_profiles.h"
 #include "jobs/functions.h"
 #include "jobs/job.h"
 
@@ -33,6 +34,7 @@ void check_secrets_of(Store& store, const std::string& subject, const Fields& fi
 void check_profile_users(Store& store, Findings& found) {
   for (const auto& row : store.run("select name, profile from collections where profile not like "
                                    "'%://%' and profile not in (select name from profiles)")) {
+    if (uses_remote_profiles() || row[1].starts_with(local_profile_prefix)) continue;
     found.push_back(dangling("collection " + row[0], fmt("its profile {} is gone.", row[1]),
                              "Add that profile, or give it another with `streammill collection "
                              "create --replace`."));

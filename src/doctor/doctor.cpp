@@ -10,6 +10,7 @@
 #include "config/reference.h"
 #include "doctor/checks.h"
 #include "engine/disk_space.h"
+#include "engine/remote_profiles.h"
 
 namespace streammill::doctor {
 namespace {
@@ -57,6 +58,9 @@ Findings check_services(const std::vector<std::string>& profiles, const Options&
   std::future<Findings> lake = start("catalog", "", check_lake);
   Findings found;
   std::deque<std::future<Findings>> under_way;
+  if (uses_remote_profiles()) {
+    under_way.push_back(start("profile", "STREAMMILL_URL", check_remote_profiles));
+  }
   for (auto name = profiles.begin(); name != profiles.end() || !under_way.empty();) {
     if (name != profiles.end() && under_way.size() < most_at_once) {
       under_way.push_back(start("profile", *name, std::bind_front(check_connection, *name)));

@@ -8,6 +8,7 @@
 #include "engine/disk_space.h"
 #include "engine/lake_access.h"
 #include "engine/profile_check.h"
+#include "engine/remote_profiles.h"
 #include "lake/local_store.h"
 
 namespace streammill::doctor {
@@ -83,6 +84,14 @@ Findings check_connection(const std::string& profile, Call& call) {
   return {{.check = "profile",
            .subject = profile,
            .detail = fmt("it reaches {}, and {}.", saved.address(), rights)}};
+}
+
+Findings check_remote_profiles(Call& call) {
+  const std::string offered = counted(std::ssize(available_profiles(call)), "profile");
+  return {
+      {.check = "profile",
+       .subject = "STREAMMILL_URL",
+       .detail = fmt("{} offers {}, in place of this machine's.", remote_server_url(), offered)}};
 }
 
 Findings check_lake(Call& call) {

@@ -28,8 +28,12 @@ KinesisOptions kinesis_options(const Profile& profile) {
 }  // namespace
 
 Profile find_profile(const std::string& target) {
+  Call call;
+  return find_profile(target, call);
+}
+
+Profile find_profile(const std::string& target, Call& call) {
   if (is_valid_name(target)) {
-    Call call;
     return uses_remote_profiles() ? take_remote_profile(target, call)
                                   : settings::load_profile(target);
   }

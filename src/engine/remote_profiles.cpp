@@ -13,6 +13,7 @@
 #include "engine/settings.h"
 #include "net/http.h"
 #include "net/loopback.h"
+#include "sql/sandbox/confine.h"
 
 namespace streammill {
 namespace {
@@ -149,6 +150,7 @@ void stop_using_remote_profiles() {
 }
 
 Profile take_remote_profile(const std::string& name, Call& call) {
+  sql::forbid_core_dumps();
   Profile profile = Server().ask(
       "POST", "/api/remote-profiles/" + url_encoded(name), call, [&](const Json& body) {
         return Profile{.type = parse_broker_type(body.at("type").get<std::string>()),

@@ -5,10 +5,11 @@
 #include <thread>
 
 #include "config/home.h"
+#include "config/secrets.h"
 #include "engine/client.h"
 #include "engine/collections.h"
 #include "engine/lake_access.h"
-#include "engine/settings.h"
+#include "engine/remote_profiles.h"
 #include "jobs/functions.h"
 #include "jobs/job.h"
 #include "server/accounts.h"
@@ -29,8 +30,8 @@ Names each(const Things& things, Name name) {
   return names;
 }
 
-Names profiles(const std::string&, Call&) {
-  return each(settings::list_profiles(), &NamedProfile::name);
+Names profiles(const std::string&, Call& call) {
+  return each(available_profiles(call), &ProfileSummary::name);
 }
 
 Names topics(const std::string& profile, Call& call) { return Client(profile).topics(call); }

@@ -5,18 +5,22 @@ import http.server
 import json
 import os
 import pickle
+import signal
 import sqlite3
+import subprocess
 import threading
 
 import pyarrow as pa
 import pytest
 
 import streammill as sm
-from support.network import run_python
+from support.network import python_command, run_python
 from support.peer import Record
 from support.secure import MARKER, PASSWORD, Certificate
+from support.serving import listed
 from support.shell import streammill
 from support.site import ok, refused
+from support.topics import wait_until
 
 TAKE = "/api/remote-profiles/prod"
 
@@ -65,12 +69,26 @@ def test_a_name_means_the_servers_profile_and_nothing_is_saved(server, guarded, 
     assert len(streammill("read", "prod", "orders").out.splitlines()) == 3
     assert sm.profiles.test("prod").ok
     assert len(audited(server)) == 4
-    listed = {"name": "prod", "type": "nats", "address": guarded["servers"]}
-    assert sm.profiles.list() == [listed]
-    assert json.loads(streammill("profile", "list").out) == listed
+    offered = {"name": "prod", "type": "nats", "address": guarded["servers"]}
+    assert sm.profiles.list() == [offered]
+    assert json.loads(streammill("profile", "list").out) == offered
     assert len(audited(server)) == 4
     assert not home.exists()
     assert MARKER not in server.admin.get("/api/audit").text + server.log.read_text()
+
+
+def test_the_shell_and_the_doctor_know_the_servers_profiles(server, monkeypatch):
+    def finding(expect):
+        findings = listed("doctor", "--min-free", 1, "--timeout", 60, expect=expect)
+        return next(each["detail"] for each in findings if each["subject"] == "STREAMMILL_URL")
+
+    streammill("collection", "create", "--name", "shop", "--profile", "prod")
+    assert "offers 1 profile" in finding(0)
+    wait_until(
+        lambda: "prod" in streammill("__complete", "words", "read", "").out, "the name is offered"
+    )
+    monkeypatch.setenv("STREAMMILL_TOKEN", "a1b2")
+    assert "refuses STREAMMILL_TOKEN" in finding(1)
 
 
 def test_a_forked_child_needs_no_server_and_no_file_is_written(server, tmp_path, monkeypatch):
@@ -84,6 +102,7 @@ def test_a_forked_child_needs_no_server_and_no_file_is_written(server, tmp_path,
         warnings.simplefilter("ignore", DeprecationWarning)
         client = sm.stream("prod")
         client.topics()
+        assert int(open("/proc/self/coredump_filter").read(), 16) == 0
         if os.fork() == 0:
             os._exit(client.read("orders", frame="arrow").num_rows)
         print(os.waitstatus_to_exitcode(os.wait()[1]))
@@ -273,6 +292,18 @@ def test_something_else_at_the_address_is_explained(status, body, message, monke
         assert message in failure(sm.StreammillError)
         other.shutdown()
     assert asked == [TAKE]
+
+
+def test_ctrl_c_ends_the_wait_for_a_server(silent_server, monkeypatch):
+    monkeypatch.setenv("STREAMMILL_URL", f"http://127.0.0.1:{silent_server.getsockname()[1]}")
+    monkeypatch.setenv("STREAMMILL_TOKEN", "a1b2")
+    with subprocess.Popen(python_command("sm.stream('prod')"), stderr=subprocess.PIPE) as notebook:
+        connection, _ = silent_server.accept()
+        with connection:
+            notebook.send_signal(signal.SIGINT)
+            _, said = notebook.communicate()
+    assert b"KeyboardInterrupt" in said
+    assert b"no answer" not in said
 
 
 def test_a_server_that_is_down_is_named(refusing_address, monkeypatch):
