@@ -6,6 +6,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/arrow_status.h"
@@ -22,6 +23,24 @@ namespace {
 
 using arrow::Type;
 using Json = nlohmann::ordered_json;
+
+/// For the types that only a query's result, or a field of nothing but nulls, can have.
+std::string rare_sql_type(Type::type id) {
+  constexpr auto names = std::to_array<std::pair<Type::type, std::string_view>>(
+      {{Type::NA, "NULL"},
+       {Type::INT8, "TINYINT"},
+       {Type::INT16, "SMALLINT"},
+       {Type::UINT8, "UTINYINT"},
+       {Type::UINT16, "USMALLINT"},
+       {Type::UINT32, "UINTEGER"},
+       {Type::UINT64, "UBIGINT"},
+       {Type::INTERVAL_MONTH_DAY_NANO, "INTERVAL"},
+       {Type::DURATION, "INTERVAL"},
+       {Type::DICTIONARY, "VARCHAR"}});
+  const auto* found =
+      std::ranges::find_if(names, [&](const auto& each) { return each.first == id; });
+  return std::string(found == names.end() ? "BLOB" : found->second);
+}
 
 std::string sql_type(const arrow::DataType& type) {
   std::vector<std::string> parts;
@@ -59,8 +78,10 @@ std::string sql_type(const arrow::DataType& type) {
       return fmt("STRUCT({})", join(parts, ", "));
     case Type::MAP:
       return fmt("MAP({})", join(parts, ", "));
+    case Type::FIXED_SIZE_LIST:
+      return sql_type(*type.field(0)->type()) + "[]";
     default:
-      return "BLOB";
+      return rare_sql_type(type.id());
   }
 }
 
