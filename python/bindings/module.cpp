@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "assistant.h"
 #include "base/version.h"
 #include "bindings.h"
 
@@ -19,6 +20,7 @@ void bind(nb::module_& module) {
   bind_arrow_stream(module);
   bind_config(module);
   bind_log(module);
+  bind_assistant(module);
 
   nb::class_<Client> client(module, "Client");
   client.def(nb::init<const std::string&>(), nb::call_guard<nb::gil_scoped_release>());

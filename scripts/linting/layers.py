@@ -18,7 +18,7 @@ LAYERS = (
     {"lake"},
     {"read", "watch", "land"},
     {"engine"},
-    {"jobs"},
+    {"jobs", "assistant"},
     {"server", "doctor", "backup"},
     {"cli"},
 )

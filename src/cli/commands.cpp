@@ -41,6 +41,7 @@ Command root_command() {
               completion_command,
               backup_command,
               restore_command,
+              mcp_command,
               demo_command,
           },
   };

@@ -26,6 +26,7 @@ Command fn_command();
 Command job_command();
 Command serve_command();
 Command status_command();
+Command mcp_command();
 Command profile_command();
 Command catalog_command();
 Command secret_command();
