@@ -1,6 +1,7 @@
 // Where a pipeline's connection comes from, when it is not a profile that the user names.
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <new>
@@ -12,6 +13,7 @@
 #include "config/profile_parser.h"
 #include "engine/collections.h"
 #include "engine/connect.h"
+#include "engine/remote_profiles.h"
 #include "engine/resolver.h"
 #include "jobs/functions.h"
 
@@ -59,6 +61,17 @@ void bind_connections(nb::module_& module, nb::class_<Client>& client) {
       .def("__init__", parse)
       .def_ro("notes", &ParsedProfile::notes);
   client.def("__init__", open_client, WithoutGil());
+  // Python sees none of its fields, which may come with a server's secrets.
+  nb::class_<Profile>(module, "Profile")
+      .def_prop_ro("type", [](const Profile& profile) { return name_of(profile.type); })
+      .def_prop_ro("address", &Profile::address)
+      .def_prop_ro("server", [](const Profile& profile) {
+        return profile.handover ? remote_server_url() : std::string();
+      });
+  module.def("find_profile", [](const std::string& target) {
+    return run_blocking({}, [&](Call& call) { return find_profile(target, call); });
+  });
+  client.def(nb::init<std::string, const Profile&>(), WithoutGil());
   module.def("checked_kafka_field", checked_kafka_field);
   module.def("group_of_profile", group_of, WithoutGil());
   module.def(

@@ -6,7 +6,7 @@
 
 from datetime import datetime
 
-from streammill import _core, catalog, profiles, secrets, testing
+from streammill import _completion, _core, catalog, profiles, secrets, testing
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill._compat import (
     AwsAccessSecretKey,
@@ -68,6 +68,7 @@ from streammill.errors import (
 from streammill.secrets import Secret
 
 __version__ = _core.version()
+_completion.register()
 
 __all__ = [
     "ArgumentError",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Literal, Required, Self, TypedDict
 
 from streammill import _core
@@ -18,6 +17,7 @@ from streammill._arguments import (
     seconds,
     text,
 )
+from streammill._cards import card
 from streammill._landing import Landing
 from streammill._notices import progress_line, warn
 from streammill._outgoing import to_stream
@@ -62,13 +62,20 @@ class StreamClient(Reading, Watching, Landing):
         self._target = text("profile", profile)
         self._engine.start_bootstrap()
 
-    @cached_property
-    def _engine(self) -> _core.Client:
-        return _core.Client(self._target)
+    @property
+    def _label(self) -> str:
+        return re.sub(r"(?<=://).*@|\?.*", "", self._target, flags=re.DOTALL)
 
     def __repr__(self) -> str:
-        without_secrets = re.sub(r"(?<=://).*@|\?.*", "", self._target, flags=re.DOTALL)
-        return f"StreamClient({without_secrets!r})"
+        # A URL says it all.
+        facts = {} if "://" in self._target else self._facts
+        said = "".join(f", {name}={value!r}" for name, value in facts.items() if value)
+        return f"StreamClient({self._label!r}{said})"
+
+    def _repr_html_(self) -> str:
+        facts = [(name.capitalize(), value) for name, value in self._facts.items()]
+        hint = ("Try", ".topics(), .read(topic), .sql(query), .watch(query), .land(topic, table)")
+        return card({f"StreamClient {self._label}": [*facts, hint]})
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
         return type(self), (self._target,)

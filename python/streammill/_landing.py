@@ -9,6 +9,7 @@ from typing import Literal, Protocol, TypedDict
 
 from streammill import _core
 from streammill._arguments import Format, OnGap, Partitions, Schema, Seconds, Time, refuse, seconds
+from streammill._connected import Connected
 from streammill._land_options import (
     Cdc,
     LandOptions,
@@ -84,11 +85,8 @@ def land_here(
     return status
 
 
-class Landing:
+class Landing(Connected):
     """The landing part of StreamClient."""
-
-    _engine: _core.Client
-    _target: str
 
     def land(
         self,

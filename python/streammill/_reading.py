@@ -21,6 +21,7 @@ from streammill._arguments import (
     seconds,
     text,
 )
+from streammill._connected import Connected
 from streammill._following import Follower
 from streammill._frames import FrameKind, check_frame_kind, to_frame, to_reader
 from streammill._notices import progress_line, warn
@@ -43,10 +44,8 @@ def _carrying(error: IncompleteReadError, rows: Any) -> IncompleteReadError:
     return error
 
 
-class Reading:
+class Reading(Connected):
     """The reading half of StreamClient."""
-
-    _engine: _core.Client
 
     @overload
     def read(

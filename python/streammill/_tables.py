@@ -20,11 +20,14 @@ from streammill._arguments import (
     size,
     text,
 )
+from streammill._cards import card
 from streammill._frames import FrameKind, check_frame_kind, to_frame
 from streammill._marks import to_table
 from streammill._notices import warn
 from streammill._outgoing import to_stream
 from streammill.errors import ArgumentError, StreammillError
+
+_MOST_SHOWN = 60
 
 
 class TableWrite(TypedDict):
@@ -119,6 +122,27 @@ class Table:
         facts += [f"{each['rows']:,} rows" for each in current if each["rows"] is not None]
         shown = ", ".join([*map(repr, columns[:12]), *(["…"] if len(columns) > 12 else [])])
         return f"<Table {self.name}: {', '.join(facts)}; columns {shown}>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            facts = self.describe()
+            columns = [(field.name, str(field.type)) for field in self.schema]
+        except StreammillError:
+            return None
+        if len(columns) > _MOST_SHOWN:
+            columns[_MOST_SHOWN:] = [("…", f"{len(columns) - _MOST_SHOWN:,} more")]
+        current = [each for each in facts["versions"] if each["current"]]
+        about = [
+            *(
+                ("Version", f"{v['version']}, of {v['time']:%Y-%m-%d %H:%M:%S} UTC")
+                for v in current
+            ),
+            ("Rows", "" if facts["rows"] is None else f"{facts['rows']:,}"),
+            ("Key", ", ".join(facts["key"])),
+            ("Partitioned by", ", ".join(facts["partition_by"])),
+            ("Landed from", ", ".join(facts["topics"])),
+        ]
+        return card({f"Table {self.name}": about, "Columns": columns})
 
     @property
     def name(self) -> str:

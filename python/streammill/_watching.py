@@ -19,6 +19,7 @@ from streammill._arguments import (
     size,
     text,
 )
+from streammill._connected import Connected
 from streammill._frames import FrameKind, check_frame_kind, to_frame
 from streammill._notices import warn
 from streammill.errors import ArgumentError
@@ -141,10 +142,8 @@ class Watch:
         _live.show(self._query, lambda: self._ask(waits=False), repr(self))
 
 
-class Watching:
+class Watching(Connected):
     """The watching part of StreamClient."""
-
-    _engine: _core.Client
 
     def watch(
         self,
