@@ -28,7 +28,7 @@ int run_serve(const Invocation& invocation) {
   extend_interrupt_grace(2 * jobs::Supervisor::grace);
   jobs::Host host = local_host();
   host.say = tell;
-  server::Server server(host, exposure, invocation.stop());
+  const server::Server server(host, exposure, invocation.stop());
   print(server.greeting());
   server.supervise();
   return exit_code::success;

@@ -39,7 +39,7 @@ Server::Server(jobs::Host host, Exposure exposure, std::stop_token stop)
   // Its grants and pipelines name its own profiles, whatever the shell that started it uses.
   stop_using_remote_profiles();
   add_all_routes(api_, setup_code_, sign_in_link_);
-  dispatcher_.emplace(
+  dispatcher_ = std::make_unique<Dispatcher>(
       api_, exposure_,
       Dispatcher::Options{.stop = stop_, .say = host_.say, .pages = package_folder() / "web"});
   listener_.emplace(exposure_, [this](const HttpRequest& request) { return answer(request); });

@@ -41,7 +41,7 @@ class Server {
   std::string setup_code_;
   std::shared_ptr<SignInLink> sign_in_link_ = std::make_shared<SignInLink>();
   Api api_;
-  std::optional<Dispatcher> dispatcher_;
+  std::unique_ptr<Dispatcher> dispatcher_;
   std::optional<Listener> listener_;
 };
 
