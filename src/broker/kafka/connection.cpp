@@ -35,9 +35,12 @@ Connection::Connection(const KafkaOptions& options, const Role& role)
                      {"client.software.name", "streammill"},
                      {"client.software.version", std::string(version())},
                      {"enable.metrics.push", "false"},
-                     {"reconnect.backoff.max.ms", "1000"},
                      {"socket.keepalive.enable", "true"},
                      {"socket.nagle.disable", "true"}});
+  // librdkafka refuses a longest pause below the first.
+  if (!access.settings.contains("reconnect.backoff.ms")) {
+    apply(conf.get(), {{"reconnect.backoff.max.ms", "1000"}});
+  }
   apply(conf.get(), role.tuning);
   apply(conf.get(), access.settings);
   apply(conf.get(), role.required);

@@ -202,6 +202,8 @@ class KafkaReader final : public Reader {
     bool fetching = false;
     bool advanced = false;
     rd_kafka_timestamp_type_t stamped_by = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+    /// Since the last message.
+    int failed_fetches = 0;
   };
 
   /// Finds the partitions and their spans, in one round trip if they are those of the last read.
@@ -260,8 +262,10 @@ class KafkaReader final : public Reader {
     if (!partition.fetching || partition.next >= partition.end) return;
     const bool at_end_of_partition = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end_of_partition) {
+      if (may_recover(partition, message.err)) return;
       throw fetch_error(partition, message.err);
     }
+    partition.failed_fetches = 0;
     if (message.offset >= partition.end) {
       partition.next = partition.end;
     } else if (at_end_of_partition) {
@@ -273,6 +277,13 @@ class KafkaReader final : public Reader {
       partition.next = message.offset + 1;
     }
     mark_advanced(partition);
+  }
+
+  /// librdkafka reports these, as when a broker's remote storage stumbles, and then fetches again.
+  static bool may_recover(Partition& partition, rd_kafka_resp_err_t code) {
+    constexpr int most_failures = 30;
+    return (code == RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT || code == RD_KAFKA_RESP_ERR_UNKNOWN) &&
+           ++partition.failed_fetches < most_failures;
   }
 
   void copy(const rd_kafka_message_t& message, Partition& partition) {
@@ -367,7 +378,10 @@ Role reader_role() {
                        {"enable.auto.offset.store", "false"},
                        {"enable.partition.eof", "true"},
                        {"group.id", ""},
-                       {"isolation.level", "read_committed"}}};
+                       {"isolation.level", "read_committed"},
+                       // A profile raises it for writes. It limits no read, but librdkafka refuses
+                       // one above fetch.max.bytes.
+                       {"message.max.bytes", "1000000"}}};
 }
 
 Role follower_role() {

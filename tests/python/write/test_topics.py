@@ -177,6 +177,18 @@ def test_compression_lets_a_large_message_fit(kafka, profile, compression):
 
 
 @pytest.mark.parametrize(
+    "settings", [{"message.max.bytes": 10 << 20}, {"reconnect.backoff.ms": 1500}]
+)
+def test_a_setting_that_librdkafka_takes_does_not_clash_with_our_own(kafka, profile, settings):
+    topic = kafka.create()
+    client = sm.stream(profile(client_settings=settings))
+
+    client.write(FRAME, topic)
+
+    assert len(client.read(topic, None)) == 300
+
+
+@pytest.mark.parametrize(
     "fields",
     [{"acks": 1}, {"acks": 0}, {"client_settings": {"queue.buffering.max.messages": 50}}],
 )
