@@ -53,6 +53,8 @@ void Connection::sign_in(const NatsAccess& access, Duration patience, Call& call
   hello.set_flag("verbose", false)
       .set_flag("pedantic", false)
       .set_flag("tls_required", server_.uses_tls);
+  // Only a client of protocol 1 is told that its account has a lower max_payload.
+  hello.set("protocol", 1);
   hello.set_flag("headers", true).set_flag("no_responders", true);
   if (!access.user.empty()) hello.set("user", access.user).set("pass", access.password);
   if (!access.token.empty()) hello.set("auth_token", access.token);
@@ -216,6 +218,10 @@ std::optional<Frame> Connection::next() {
     if (frame->kind == Frame::Kind::message) return frame;
     if (frame->kind == Frame::Kind::ping) output_ += "PONG\r\n";
     if (frame->kind == Frame::Kind::pong) ++pongs_;
+    if (frame->kind == Frame::Kind::info) {
+      const std::int64_t limit = Document(frame->body).number("max_payload");
+      if (limit > 0) server_.max_payload = static_cast<std::size_t>(limit);
+    }
     if (frame->kind == Frame::Kind::error) complain(frame->body);
   }
   return std::nullopt;

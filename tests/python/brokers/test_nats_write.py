@@ -154,3 +154,15 @@ def test_a_crash_during_a_write_gives_a_true_account(private_nats_peer):
     assert 0 < error.messages_written <= len(stored) <= error.not_written[0][0]
     unwritten = spread(error.in_doubt) + spread(error.not_written)
     assert unwritten == list(range(error.messages_written, count))
+
+
+def test_a_row_over_the_accounts_own_limit_is_refused_first(private_nats):
+    user = {"user": "writer", "password": "writer"}
+    account = {"jetstream": "enabled", "limits": {"max_payload": 4096}, "users": [user]}
+    peer = private_nats(settings={"accounts": {"small": account}}, client_options=user)
+    topic = peer.create()
+
+    with pytest.raises(sm.StreammillError, match=r"max_payload of 4,096.*Nothing was written"):
+        connect(peer, **user).write(pa.table({"text": ["x", "x" * 5000]}), topic)
+
+    assert peer.received(topic) == []
