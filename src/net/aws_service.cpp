@@ -6,6 +6,7 @@
 
 #include "base/backoff.h"
 #include "base/text.h"
+#include "net/aws_host.h"
 
 namespace streammill {
 namespace {
@@ -47,6 +48,12 @@ AwsError error_of(const HttpReply& reply, std::string_view service, std::string_
     return {ErrorCode::authentication, reply.status, type,
             fmt("{} Check the AWS keys, the region and this machine's clock.", said)};
   }
+  if (type == "KMSAccessDeniedException") {
+    return {ErrorCode::authorization, reply.status, type,
+            fmt("{} Ask for kms:Decrypt to read, or kms:GenerateDataKey to write, on the key that "
+                "encrypts it.",
+                said)};
+  }
   if (type.find("AccessDenied") != std::string::npos || reply.status == 403) {
     return {ErrorCode::authorization, reply.status, type,
             fmt("{} Ask for the IAM right {}:{}.", said, service, action)};
@@ -66,11 +73,9 @@ std::shared_ptr<const AwsSigner> AwsService::signer() {
 
 HttpReply AwsService::attempt(std::string_view action, HttpRequest& request, Call& call) {
   const std::shared_ptr<const AwsSigner> signing = signer();
-  const std::string& region = signing->region();
   request.url = !options_.endpoint_url.empty()
                     ? options_.endpoint_url
-                    : fmt("https://{}.{}.amazonaws.com{}/", options_.name, region,
-                          region.starts_with("cn-") ? ".cn" : "");
+                    : fmt("https://{}/", aws_host(options_.name, signing->region()));
   request.headers = {{"content-type", "application/x-amz-json-1.1"},
                      {"x-amz-target", fmt("{}.{}", options_.target, action)}};
   try {

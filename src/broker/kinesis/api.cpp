@@ -134,6 +134,7 @@ Stream Api::stream(const std::string& name, Call& call) try {
   stream.status = summary.at("StreamStatus").get<std::string>();
   stream.created = from_epoch_seconds(summary.at("StreamCreationTimestamp").get<double>());
   stream.retention = std::chrono::hours(summary.at("RetentionPeriodHours").get<int>());
+  stream.ignores_keys = summary.value("RecordDistributionStrategy", json()) == "AUTO";
   if (has(summary, "MaxRecordSizeInKiB")) {
     stream.max_record_bytes = summary.at("MaxRecordSizeInKiB").get<std::size_t>() * kibibyte;
   }

@@ -38,6 +38,8 @@ struct Stream {
   TimePoint created;
   Duration retention{};
   std::size_t max_record_bytes = mebibyte;
+  /// Kinesis chooses each record's shard itself, whatever its key.
+  bool ignores_keys = false;
   /// By the server's clock, which the records are stamped by. Up to a second early.
   TimePoint seen;
   std::chrono::steady_clock::time_point seen_here;

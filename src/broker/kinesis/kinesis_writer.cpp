@@ -53,11 +53,20 @@ class KinesisWriter final : public Writer {
 
   [[nodiscard]] Kept kept() const override { return {.headers = false, .timestamps = false}; }
 
+  [[nodiscard]] std::string warning() const override {
+    if (!stream_.ignores_keys || !has_keys_) return {};
+    return fmt(
+        "Stream {} ignores keys in choosing shards, so readers may get a key's rows out of order. "
+        "To keep it, set the stream's record distribution strategy to USER_PARTITION_KEY.",
+        in_quotes(stream_.name));
+  }
+
   void send(MessageBatch batch, Call& call) override {
     const auto owner = std::make_shared<const MessageBatch>(std::move(batch));
     for (const Message& message : owner->messages) {
       // Every record needs a key, and a random one spreads them over the shards.
       const auto key = message.key();
+      has_keys_ = has_keys_ || key.has_value();
       pending_.push_back({.index = fates_.size(),
                           .key = key ? std::string(*key) : fmt("{:016x}", random_()),
                           .data = *message.value(),
@@ -168,6 +177,7 @@ class KinesisWriter final : public Writer {
   Stream stream_;
   std::list<Record> pending_;
   std::vector<Fate> fates_;
+  bool has_keys_ = false;
   std::mt19937_64 random_{std::random_device()()};
 };
 

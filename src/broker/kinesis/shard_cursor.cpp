@@ -20,6 +20,13 @@ constexpr int unpaced_pages = 3;
 constexpr Duration busy_pace{200};
 constexpr Duration idle_pace{500};
 
+/// A stream that chooses shards itself takes records without one.
+std::optional<std::string_view> key_of(simdjson::ondemand::object& record) {
+  auto key = record["PartitionKey"];
+  if (key.error() == simdjson::NO_SUCH_FIELD) return std::nullopt;
+  return std::string_view(key);
+}
+
 }  // namespace
 
 ShardCursor::ShardCursor(Api& api, const Stream& stream, const Shard& shard, Place from,
@@ -148,7 +155,7 @@ ShardCursor::PageEnd ShardCursor::read_page(std::string& body,
       ++end.records;
       Row row{.sequence = record["SequenceNumber"],
               .arrived = from_epoch_seconds(record["ApproximateArrivalTimestamp"]),
-              .key = record["PartitionKey"]};
+              .key = key_of(record)};
       if (!from_base64(record["Data"], data) || !Place::is_sequence(row.sequence)) {
         throw api_->nonsense();
       }

@@ -18,7 +18,7 @@ struct Row {
   std::uint32_t index = 0;
   bool aggregated = false;
   TimePoint arrived;
-  std::string_view key;
+  std::optional<std::string_view> key;
   std::string_view data;
 
   [[nodiscard]] Place place() const {

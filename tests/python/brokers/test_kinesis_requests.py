@@ -90,6 +90,39 @@ def test_what_kinesis_cannot_take_is_refused_first(peer, client, go_between, col
     assert go_between.count("PutRecords") == 0
 
 
+def test_a_stream_that_chooses_shards_itself_has_optional_keys_and_no_order(
+    peer, client, go_between
+):
+    def as_automatic(request, pass_on):
+        status, reply = pass_on(request)
+        reply["StreamDescriptionSummary"]["RecordDistributionStrategy"] = "AUTO"
+        return status, reply
+
+    def without_a_key(request, pass_on):
+        status, reply = pass_on(request)
+        for record in reply["Records"]:
+            if record["PartitionKey"] != "kept":
+                del record["PartitionKey"]
+        return status, reply
+
+    go_between.script |= {"DescribeStreamSummary": as_automatic, "GetRecords": without_a_key}
+    topic = peer.create()
+
+    client.write(pa.table({"n": [1]}), topic)
+    with pytest.warns(sm.StreammillWarning, match="out of order.*USER_PARTITION_KEY"):
+        client.write(pa.table({"n": [2], "k": ["kept"]}), topic, key="k")
+
+    table = client.read(topic, offset="earliest", frame="arrow")
+    assert (table["n"].to_pylist(), table["_sm_key"].to_pylist()) == ([1, 2], [None, "kept"])
+
+
+def test_a_missing_right_to_the_streams_key_is_named(peer, client, go_between):
+    go_between.script["GetRecords"] = lambda *_: aws_error("KMSAccessDeniedException")
+
+    with pytest.raises(sm.AuthorizationError, match="kms:Decrypt"):
+        client.read(peer.create())
+
+
 def test_topics_are_listed_past_a_page(peer, client):
     made = {peer.create() for _ in range(101)}
 
