@@ -171,6 +171,20 @@ std::string checked_addresses(const Field& field, std::string_view text, Values&
   return join(items, ",");
 }
 
+/// Confluent's clients take several whole URLs. Any other comma may be part of a password.
+std::string checked_replicas(const Field& field, std::string_view text, Values& values) {
+  std::vector<std::string> urls;
+  for (const std::string& piece : split(text, ',')) {
+    if (urls.empty() || piece.find("://") != std::string::npos) {
+      urls.push_back(piece);
+    } else {
+      urls.back() += ',' + piece;
+    }
+  }
+  for (std::string& url : urls) url = checked_url(field, trim(url), values);
+  return join(urls, ",");
+}
+
 void refuse_placeholder(const Field& field, std::string_view text) {
   const auto is_within = [&](std::string_view open, std::string_view close) {
     return text.starts_with(open) && text.ends_with(close);
@@ -210,7 +224,8 @@ std::string checked_value(const Field& field, std::string_view text,
     case FieldKind::urls:
       return checked_addresses(field, trimmed, implied);
     case FieldKind::url:
-      return checked_url(field, trimmed, implied);
+      return field.name == "schema_registry_url" ? checked_replicas(field, trimmed, implied)
+                                                 : checked_url(field, trimmed, implied);
     case FieldKind::topics:
       return checked_topics(field, trimmed);
     case FieldKind::choice:

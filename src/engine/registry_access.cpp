@@ -26,7 +26,7 @@ class AccessBuilder : Resolver {
           {"Confluent-Identity-Pool-Id", setting("bearer.auth.identity.pool.id")}}) {
       if (!text.empty()) access.headers.emplace_back(name, std::move(text));
     }
-    if (lower_case(access.url).starts_with("https:")) access.tls = tls();
+    if (access.url.find("https://") != std::string::npos) access.tls = tls();
     access.secrets = secrets();
     if (!authorization.empty()) access.secrets.push_back(split(authorization, ' ').back());
     return access;

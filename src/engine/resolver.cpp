@@ -36,7 +36,8 @@ std::string Resolver::checked_value(std::string_view field) {
   if (!Reference::parse(profile_->get(field))) return text;
   const Field& known = *find_field(profile_->type, field);
   std::string checked = checked_values(known, text, {}).at(std::string(field));
-  if (known.kind == FieldKind::hosts || known.kind == FieldKind::urls) {
+  if (known.kind == FieldKind::hosts || known.kind == FieldKind::urls ||
+      field == "schema_registry_url") {
     for (std::string& host : split(checked, ',')) secrets_.push_back(std::move(host));
   }
   return checked;

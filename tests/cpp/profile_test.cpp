@@ -119,6 +119,9 @@ TEST(Profile, registries_and_addresses_give_up_their_passwords) {
   EXPECT_THAT(parse("servers: a\nschema_registry_url: https://u:p%40ss@r:8081/x").fields,
               IsSupersetOf(Fields{{"schema_registry_url", "https://r:8081/x"},
                                   {"schema_registry_password", "p@ss"}}));
+  EXPECT_THAT(parse("servers=a\nschema.registry.url=https://u:p,w@r1, https://u:p,w@r2").fields,
+              IsSupersetOf(Fields{{"schema_registry_url", "https://r1,https://r2"},
+                                  {"schema_registry_password", "p,w"}}));
   EXPECT_EQ(parse("type: nats\nservers: [nats://t0k@a:4222, b]").fields,
             (Fields{{"servers", "nats://a:4222,nats://b"}, {"token", "t0k"}}));
   EXPECT_THAT(

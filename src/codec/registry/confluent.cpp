@@ -1,5 +1,7 @@
 #include "codec/registry/confluent.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <deque>
 #include <nlohmann/json.hpp>
@@ -15,6 +17,7 @@ using Json = nlohmann::json;
 constexpr int no_subject = 40401;
 constexpr int no_version = 40402;
 constexpr int no_schema = 40403;
+constexpr int not_permitted = 42205;
 
 constexpr Duration retry_patience = std::chrono::seconds(3);
 constexpr std::size_t most_references = 1000;
@@ -42,6 +45,19 @@ std::string text_in(const Json& object, const char* name) {
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
+bool may_pass(int status) { return status >= 500 || status == 408 || status == 429; }
+
+/// Each of the URLs that commas join, without a slash at its end.
+std::vector<std::string> replicas_in(std::string_view urls) {
+  std::vector<std::string> bases;
+  while (true) {
+    const std::string_view url = urls.substr(0, urls.find(",http"));
+    bases.emplace_back(url.substr(0, url.find_last_not_of('/') + 1));
+    if (url.size() == urls.size()) return bases;
+    urls.remove_prefix(url.size() + 1);
+  }
+}
+
 [[noreturn]] void refuse(const Reply& reply) {
   std::string_view remedy = "Try again later, or ask its administrator.";
   if (reply.status == 401) {
@@ -49,7 +65,9 @@ std::string text_in(const Json& object, const char* name) {
         "Check schema_registry_username and schema_registry_password, or schema_registry_token.";
   } else if (reply.status == 403) {
     remedy = "Ask its administrator for the right to the topic's subjects.";
-  } else if (reply.status < 500 && reply.status != 429) {
+  } else if (reply.number("error_code") == not_permitted) {
+    remedy = "Ask its administrator to register the schema, or to set the mode to READWRITE.";
+  } else if (!may_pass(reply.status)) {
     remedy =
         "That is not how a schema registry answers. Check schema_registry_url, with its "
         "scheme, port and path.";
@@ -77,6 +95,22 @@ Format format_in(const Json& schema) {
   if (type == "JSON") return Format::json;
   throw Error(ErrorCode::invalid_schema,
               fmt("its type is {}, not Avro, Protobuf or JSON Schema.", in_quotes(type)));
+}
+
+/// Whether a version's data contract has its producers encrypt fields, or the whole payload.
+bool encrypts(const Json& version) {
+  const auto contract = version.find("ruleSet");
+  if (contract == version.end()) return false;
+  const std::string applier = text_in(*contract, "enableAt");
+  if (!applier.empty() && applier != "ALL" && applier != "CLIENT") return false;
+  const auto is_encryption = [](const Json& rule) {
+    return text_in(rule, "type").starts_with("ENCRYPT") &&
+           text_in(rule, "mode").starts_with("WRITE") && rule.value("disabled", Json()) != true;
+  };
+  return std::ranges::any_of(std::array{"domainRules", "encodingRules"}, [&](const char* phase) {
+    const auto rules = contract->find(phase);
+    return rules != contract->end() && std::ranges::any_of(*rules, is_encryption);
+  });
 }
 
 class ConfluentStore final : public SchemaStore {
@@ -108,13 +142,13 @@ class ConfluentStore final : public SchemaStore {
 
   std::optional<SchemaId> latest(const std::string& subject, Call& call) override {
     const Reply reply = ask(fmt("/subjects/{}/versions/latest", url_encoded(subject)), call);
-    return reply.says_missing() ? std::nullopt : std::optional(id_in(reply));
+    return id_for_writing(reply, subject);
   }
 
   std::optional<SchemaId> find(const std::string& subject, const SchemaSource& schema,
                                Call& call) override {
     const Reply reply = offer("/subjects/" + url_encoded(subject), subject, schema, call);
-    return reply.says_missing() ? std::nullopt : std::optional(id_in(reply));
+    return id_for_writing(reply, subject);
   }
 
   SchemaId add(const std::string& subject, const SchemaSource& schema, Call& call) override {
@@ -145,6 +179,16 @@ class ConfluentStore final : public SchemaStore {
     const std::int64_t id = reply.number("id");
     if (reply.status != 200 || id <= 0 || id > INT32_MAX) refuse(reply);
     return SchemaId::of_number(static_cast<std::uint32_t>(id));
+  }
+
+  static std::optional<SchemaId> id_for_writing(const Reply& reply, const std::string& subject) {
+    if (reply.says_missing()) return std::nullopt;
+    if (!encrypts(reply.body)) return id_in(reply);
+    throw Error(ErrorCode::invalid_schema,
+                fmt("subject {} has a rule that encrypts, which streammill cannot apply, so its "
+                    "secrets would go out in the clear. Nothing was written. Write with "
+                    "Confluent's serializers.",
+                    in_quotes(subject)));
   }
 
   void add_references(const Json& schema, SchemaSource& source, Call& call) {
@@ -194,6 +238,7 @@ class ConfluentStore final : public SchemaStore {
       body["schemaType"] = schema.format == Format::json ? "JSON" : "PROTOBUF";
     }
     Reply reply = ask(path, call, body.dump());
+    if (reply.number("error_code") == not_permitted) refuse(reply);
     if (reply.status != 409 && reply.status != 422) return reply;
     throw Error(
         ErrorCode::invalid_schema,
@@ -207,9 +252,8 @@ class ConfluentStore final : public SchemaStore {
   /// Every request here may be repeated: registering a schema again gives the same id.
   Reply ask(const std::string& path, Call& call, const std::string& body = "") {
     const ConfluentAccess access = access_();
-    const std::string base = access.url.substr(0, access.url.find_last_not_of('/') + 1);
+    const std::vector<std::string> bases = replicas_in(access.url);
     HttpRequest request{.method = body.empty() ? "GET" : "POST",
-                        .url = base + path,
                         .headers = access.headers,
                         .body = body,
                         .tls = access.tls,
@@ -218,7 +262,31 @@ class ConfluentStore final : public SchemaStore {
                                  "application/vnd.schemaregistry.v1+json, application/json");
     if (!body.empty())
       request.headers.emplace_back("Content-Type", "application/vnd.schemaregistry.v1+json");
-    const HttpReply answer = send(request, access, call);
+    Backoff backoff(call);
+    for (std::size_t tries = 1, turn = last_answered_;; ++tries, ++turn) {
+      const std::string& base = bases[turn % bases.size()];
+      const bool ends_round = tries % bases.size() == 0;
+      const auto gives_up = [&] { return ends_round && backoff.gives_up(retry_patience); };
+      request.url = base + path;
+      try {
+        const HttpReply answer = http_.send(request, call);
+        if (!may_pass(answer.status) || gives_up()) {
+          last_answered_ = turn;
+          return reply_of(answer, base, access);
+        }
+      } catch (const HttpFailure& failure) {
+        if (failure.code() != ErrorCode::unreachable || gives_up()) {
+          throw Error(ErrorCode::registry,
+                      fmt("cannot reach the schema registry: {}. {}",
+                          redacted(failure.what(), access.secrets), remedy_for(failure, request)));
+        }
+      }
+      if (ends_round) backoff.wait();
+    }
+  }
+
+  static Reply reply_of(const HttpReply& answer, const std::string& base,
+                        const ConfluentAccess& access) {
     Reply reply{.status = answer.status,
                 .body = Json::parse(answer.body, is_shallow, false),
                 .registry = "the schema registry at " + printable(redacted(base, access.secrets))};
@@ -234,25 +302,12 @@ class ConfluentStore final : public SchemaStore {
     return depth < 8;
   }
 
-  HttpReply send(const HttpRequest& request, const ConfluentAccess& access, Call& call) {
-    for (Backoff backoff(call);; backoff.wait()) {
-      try {
-        HttpReply reply = http_.send(request, call);
-        const bool may_pass = reply.status >= 500 || reply.status == 429;
-        if (!may_pass || backoff.gives_up(retry_patience)) return reply;
-      } catch (const HttpFailure& failure) {
-        if (failure.code() == ErrorCode::unreachable && !backoff.gives_up(retry_patience)) continue;
-        throw Error(ErrorCode::registry,
-                    fmt("cannot reach the schema registry: {}. {}",
-                        redacted(failure.what(), access.secrets), remedy_for(failure, request)));
-      }
-    }
-  }
-
   std::function<ConfluentAccess()> access_;
   HttpClient http_;
   ProcessLocal<Versions> versions_;
   std::atomic<bool> is_registry_ = false;
+  /// Among the replicas, counted round.
+  std::atomic<std::size_t> last_answered_ = 0;
 };
 
 }  // namespace

@@ -15,6 +15,12 @@ using Json = nlohmann::json;
 /// Glue checks a new version's compatibility after it has answered.
 constexpr Duration pending_patience = std::chrono::seconds(30);
 
+/// Another writer, or an earlier try of ours, changed the schema first.
+class LostRace : public Error {
+ public:
+  using Error::Error;
+};
+
 std::string text_in(const Json& object, const char* name) {
   const auto found = object.find(name);
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
@@ -93,17 +99,7 @@ class GlueStore final : public SchemaStore {
   }
 
   SchemaId add(const std::string& subject, const SchemaSource& schema, Call& call) override {
-    auto reply = ask("RegisterSchemaVersion",
-                     {{"SchemaId", schema_id(subject)}, {"SchemaDefinition", schema.text}}, call);
-    if (!reply) {
-      reply = ask("CreateSchema",
-                  {{"RegistryId", {{"RegistryName", registry_name_}}},
-                   {"SchemaName", subject},
-                   {"DataFormat", data_format(schema.format)},
-                   {"Compatibility", "BACKWARD"},
-                   {"SchemaDefinition", schema.text}},
-                  call);
-    }
+    std::optional<Json> reply = register_beside_rivals(subject, schema, call);
     if (!reply) refuse_missing_registry();
     const SchemaId id = id_in(*reply);
     std::string status = text_in(*reply, "Status") + text_in(*reply, "SchemaVersionStatus");
@@ -133,6 +129,31 @@ class GlueStore final : public SchemaStore {
     return {{"RegistryName", registry_name_}, {"SchemaName", subject}};
   }
 
+  std::optional<Json> register_beside_rivals(const std::string& subject, const SchemaSource& schema,
+                                             Call& call) {
+    for (Backoff backoff(call);; backoff.wait()) {
+      try {
+        return register_or_create(subject, schema, call);
+      } catch (const LostRace&) {
+        if (backoff.gives_up(pending_patience)) throw;
+      }
+    }
+  }
+
+  std::optional<Json> register_or_create(const std::string& subject, const SchemaSource& schema,
+                                         Call& call) {
+    auto reply = ask("RegisterSchemaVersion",
+                     {{"SchemaId", schema_id(subject)}, {"SchemaDefinition", schema.text}}, call);
+    if (reply) return reply;
+    return ask("CreateSchema",
+               {{"RegistryId", {{"RegistryName", registry_name_}}},
+                {"SchemaName", subject},
+                {"DataFormat", data_format(schema.format)},
+                {"Compatibility", "BACKWARD"},
+                {"SchemaDefinition", schema.text}},
+               call);
+  }
+
   [[noreturn]] void refuse_missing_registry() const {
     throw Error(ErrorCode::registry,
                 fmt("Glue has no registry {}. Check glue_registry_name and glue_region.",
@@ -148,10 +169,14 @@ class GlueStore final : public SchemaStore {
                           nullptr, false);
     } catch (const AwsError& error) {
       if (error.type() == "EntityNotFoundException") return std::nullopt;
+      const std::string message = fmt("cannot use the Glue schema registry: {}", error.what());
+      if (error.type() == "AlreadyExistsException" ||
+          error.type() == "ConcurrentModificationException") {
+        throw LostRace(ErrorCode::registry, message + " Try again.");
+      }
       const bool about_schema =
           request.contains("SchemaDefinition") && error.type() == "InvalidInputException";
-      throw Error(about_schema ? ErrorCode::invalid_schema : ErrorCode::registry,
-                  fmt("cannot use the Glue schema registry: {}", error.what()));
+      throw Error(about_schema ? ErrorCode::invalid_schema : ErrorCode::registry, message);
     } catch (const HttpFailure& failure) {
       throw Error(ErrorCode::registry,
                   fmt("cannot reach the Glue schema registry: {}. Check glue_region and any "

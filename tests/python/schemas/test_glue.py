@@ -1,6 +1,7 @@
 """AWS Glue's registry on moto, beside the aws-glue-schema-registry package."""
 
 import json
+import threading
 import uuid
 import zlib
 
@@ -15,6 +16,7 @@ from google.type import latlng_pb2
 import streammill as sm
 from servers.shared import Service
 from support.consumed import consume
+from support.kinesis_peer import GoBetween, aws_error
 from support.registry import payloads, record, rows_of
 from support.shell import streammill
 
@@ -87,6 +89,26 @@ def test_they_decode_what_is_registered_and_written(glue, kafka):
     ]
     assert [each.data for each in theirs] == [ROW] * 3 + [ROW | {"fee": 0}]
     assert payloads(rows_of(glue.client, topic)) == [ROW | {"fee": 0}] * 4
+
+
+@pytest.mark.parametrize("refusal", ["AlreadyExistsException", "ConcurrentModificationException"])
+def test_a_writer_that_loses_the_race_to_create_a_schema_uses_it(glue, kafka, endpoint, refusal):
+    def come_second(request, pass_on):
+        pass_on(request)
+        return aws_error(refusal)
+
+    topic = kafka.create()
+    with GoBetween(endpoint) as front:
+        threading.Thread(target=front.serve_forever, args=[0.01], daemon=True).start()
+        front.script["CreateSchema"] = come_second
+        fields = glue.fields | {"configs": {"endpoint_url": front.endpoint}}
+        sm.profiles.add("late", {"servers": kafka.bootstrap, "schema_registry": fields})
+        try:
+            sm.stream("late").write(pd.DataFrame([ROW]), topic, schema=ORDER, register=True)
+        finally:
+            front.shutdown()
+    assert front.count("CreateSchema") == 1
+    assert payloads(rows_of(glue.client, topic)) == [ROW]
 
 
 def test_a_protobuf_message_goes_by_its_place_in_sorted_order(glue, kafka):

@@ -150,3 +150,38 @@ def test_a_copy_keeps_framed_keys_and_drops_stale_headers(kafka, registry, gatew
     with pytest.warns(sm.StreammillWarning, match="1 message kept the schema id"):
         client.write(client.read(source, format="bytes"), mirror, keep_metadata=True)
     assert envelopes(kafka, mirror) == envelopes(kafka, source)
+
+
+@pytest.mark.parametrize(
+    ("contract", "is_refused"),
+    [
+        ({"domainRules": [{"type": "ENCRYPT", "mode": "WRITEREAD"}]}, True),
+        ({"encodingRules": [{"type": "ENCRYPT_PAYLOAD", "mode": "WRITEREAD"}]}, True),
+        ({"domainRules": [{"type": "ENCRYPT", "mode": "WRITEREAD", "disabled": True}]}, False),
+        ({"domainRules": [{"type": "CEL", "mode": "WRITE"}]}, False),
+        (None, False),
+    ],
+)
+def test_what_a_contract_encrypts_is_not_sent_in_the_clear(
+    kafka, gateway, topic, contract, is_refused
+):
+    front = gateway()
+    latest = f"/subjects/{topic}-value/versions/latest"
+    version = front.upstream.get(latest).json() | {"ruleSet": contract}
+    front.intercept = lambda request: (200, version) if request.path == latest else None
+    client = sm.stream(f"{kafka.url}?schema_registry_url={front.url}")
+    if is_refused:
+        with pytest.raises(sm.SchemaError, match="has a rule that encrypts"):
+            client.write(FRAME, topic, format="avro")
+    else:
+        client.write(FRAME, topic, format="avro")
+    assert kafka.end_offsets(topic) == [0 if is_refused else 2]
+
+
+def test_a_read_only_registry_is_not_blamed_on_the_schema(kafka, gateway):
+    front = gateway()
+    refusal = (422, {"error_code": 42205, "message": "Subject is in read-only mode"})
+    front.intercept = lambda request: refusal if request.command == "POST" else None
+    client = sm.stream(f"{kafka.url}?schema_registry_url={front.url}")
+    with pytest.raises(sm.RegistryError, match=r"read-only.*READWRITE"):
+        client.write(FRAME, kafka.create(), schema=ORDER, register=True)

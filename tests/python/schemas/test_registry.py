@@ -181,6 +181,16 @@ def test_an_unreachable_registry_fails_only_reads_that_need_it(kafka, orders, re
     assert len(client.read(kafka.create([{"n": 1}]))) == 1
 
 
+def test_the_next_of_several_urls_is_tried_and_then_kept(kafka, orders, gateway, refusing_address):
+    busy, well = gateway(), gateway()
+    busy.intercept = lambda _: (408, "")
+    urls = [f"http://{refusing_address}", busy.url, f"{well.url}/"]
+    client = through(kafka, ",".join(urls))
+    assert payloads(rows_of(client, orders)) == ORDERS
+    client.write(pa.table({"n": [1]}), kafka.create())
+    assert (len(busy.paths), len(well.paths)) == (1, 2)
+
+
 def test_ctrl_c_ends_a_wait_for_the_registry(kafka, orders, gateway):
     stalled, over = gateway(), threading.Event()
 
