@@ -8,6 +8,8 @@ namespace {
 
 /// Longer outages are the caller's to wait for, and to report meanwhile.
 constexpr Duration patience = std::chrono::seconds(3);
+/// A large upload has used up that time before it first fails.
+constexpr int least_tries = 3;
 constexpr int too_many_requests = 429;
 constexpr std::size_t longest_quote = 400;
 
@@ -50,18 +52,27 @@ bool may_pass(int status) {
 
 HttpReply send_patiently(HttpClient& http, const HttpRequest& request, std::string_view server,
                          Call& call) {
-  for (Backoff backoff(call);; backoff.wait()) {
+  Backoff backoff(call);
+  for (int tries = 1;; ++tries, backoff.wait()) {
     call.check();
+    const Duration sent = call.elapsed();
+    const auto gives_up = [&](bool was_reached) {
+      const bool is_owed = was_reached && tries < least_tries && !call.expired();
+      return !is_owed && backoff.gives_up(patience);
+    };
     try {
       HttpReply reply = http.send(request, call);
       const bool again =
           request.repeatable ? may_pass(reply.status) : reply.status == too_many_requests;
-      if (!again || backoff.gives_up(patience)) return reply;
+      if (!again || gives_up(true)) return reply;
     } catch (const HttpFailure& failure) {
       if (!request.repeatable && failure.stage() == HttpFailure::Stage::exchange) {
         refuse_unknown(server, failure);
       }
-      if (failure.code() != ErrorCode::unreachable || backoff.gives_up(patience)) {
+      // Not a silent server, which has been waited for long enough.
+      const bool was_cut = failure.stage() == HttpFailure::Stage::exchange &&
+                           call.elapsed() - sent < request.patience;
+      if (failure.code() != ErrorCode::unreachable || gives_up(was_cut)) {
         refuse_unreachable(server, failure);
       }
     } catch (const Error& error) {

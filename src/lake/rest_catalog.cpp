@@ -17,6 +17,7 @@ namespace {
 using nlohmann::json;
 using Namespace = std::vector<std::string>;
 
+constexpr int bad_request = 400;
 constexpr int conflict = 409;
 constexpr std::size_t max_namespace_levels = 32;
 /// Vended keys are renewed this long before they expire.
@@ -133,7 +134,10 @@ class Client final : public Catalog {
                                         .body = commit_request(name, base, update, clock_->now()),
                                         .repeatable = false},
                                        call);
-    if (reply.status == conflict || RestClient::is_not_found(reply)) throw table_changed(name);
+    if (reply.status == conflict || RestClient::is_not_found(reply) ||
+        (reply.status == bad_request && is_overtaken(name, update, call))) {
+      throw table_changed(name);
+    }
     const std::string action = fmt("commit to {}", in_quotes(name.text()));
     try {
       if (!succeeded(reply)) rest_.refuse(reply, action);
@@ -185,6 +189,13 @@ class Client final : public Catalog {
     if (reply.status / 100 == 4 && reply.status != 404 && reply.status != 408) throw Error(error);
     throw Error(ErrorCode::commit_unknown,
                 fmt("cannot tell whether the change was made: {}", error.what()));
+  }
+
+  /// A commit to another branch takes our sequence number, and breaks no requirement. Catalogs on
+  /// Iceberg before 1.11 then call the request invalid.
+  bool is_overtaken(const TableName& name, const Update& update, Call& call) {
+    const MetadataPointer now = update.snapshot ? load(name, nullptr, call) : nullptr;
+    return now && now->last_sequence >= update.snapshot->sequence;
   }
 
   std::string path_of(const TableName& name, Call& call) {

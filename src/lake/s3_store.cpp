@@ -14,6 +14,7 @@
 #include "config/reference.h"
 #include "lake/inventory.h"
 #include "net/aws.h"
+#include "net/aws_host.h"
 
 namespace streammill::lake {
 namespace {
@@ -54,7 +55,7 @@ std::string url_of(const Object& object, const RemoteAccess& access, const std::
   bool in_host = object.bucket.find_first_of("._") == std::string::npos &&
                  access.get("s3.path-style-access") != "true";
   if (endpoint.empty()) {
-    endpoint = fmt("https://s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
+    endpoint = "https://" + aws_host("s3", region);
   } else {
     in_host = access.get("s3.force-virtual-addressing") == "true";
   }
@@ -182,6 +183,24 @@ void sign(HttpRequest& request, const AwsSigner& signer) {
   }
 }
 
+/// A catalog may say how S3 is to encrypt a table's new files.
+void ask_for_encryption(HttpRequest& request, const RemoteAccess& access) {
+  static const std::map<std::string, std::string> algorithms{
+      {"s3", "AES256"}, {"kms", "aws:kms"}, {"dsse-kms", "aws:kms:dsse"}};
+  const std::string type = lower_case(access.get("s3.sse.type"));
+  if (type.empty() || type == "none") return;
+  if (!algorithms.contains(type)) {
+    throw Error(ErrorCode::unsupported_table,
+                fmt("the catalog wants files encrypted by s3.sse.type {}, and streammill has only "
+                    "s3, kms and dsse-kms. Write to another warehouse.",
+                    in_quotes(type)));
+  }
+  request.headers.emplace_back("x-amz-server-side-encryption", algorithms.at(type));
+  if (const std::string key = access.get("s3.sse.key"); type != "s3" && !key.empty()) {
+    request.headers.emplace_back("x-amz-server-side-encryption-aws-kms-key-id", key);
+  }
+}
+
 class S3Store final : public InventoriedStore {
  public:
   explicit S3Store(StorageAccess access) : access_(std::move(access)) {}
@@ -275,11 +294,12 @@ class S3Store final : public InventoriedStore {
     request.patience = silence;
     const auto headers = request.headers;
     RemoteAccess access = access_(object.root + object.key, false, call);
-    for (bool renewed = false, moved = false;;) {
+    for (bool renewed = false, moved = false, stalled = false;;) {
       const std::shared_ptr<const AwsSigner> signing = signer(access, object.bucket, renewed);
       const Object target = query.empty() ? object : Object{.bucket = object.bucket};
       request.url = url_of(target, access, signing->region()) + query;
       request.headers = headers;
+      if (request.method == "PUT") ask_for_encryption(request, access);
       request.tls = access.s3_tls;
       sign(request, *signing);
       HttpReply reply = send_patiently(http_, request, "S3", call);
@@ -292,7 +312,8 @@ class S3Store final : public InventoriedStore {
         known_.get().regions[object.bucket] = region;
       } else if ((refuses_keys(reply) || reply.status == 403) && !std::exchange(renewed, true)) {
         access = access_(object.root + object.key, true, call);
-      } else {
+      } else if (element(reply.body, "Code") != "RequestTimeout" || std::exchange(stalled, true)) {
+        // An upload that stalled gets a 400, and yet may be sent again.
         reply.body = signing->redacted(reply.body);
         refuse(reply, action, object, access);
       }

@@ -13,7 +13,7 @@ import pytest
 from cryptography import x509
 
 import streammill as sm
-from streammill.errors import CommitUnknownError, StorageError
+from streammill.errors import CommitUnknownError, StorageError, UnsupportedTableError
 from support.kinds import by_id
 from support.lake import ids, ids_in, rows
 from support.network import python_command
@@ -215,13 +215,27 @@ def test_a_table_whose_creation_got_no_reply_is_used(gate, rest_lake, name):
     assert ids_in(rest_lake, name) == [1]
 
 
-def test_a_commit_to_another_branch_only_delays_ours(gate, rest_lake, name):
+@pytest.mark.parametrize("status", [409, 400], ids=["since 1.11", "before 1.11"])
+def test_a_commit_to_another_branch_only_delays_ours(gate, rest_lake, name, status):
+    def overtake(request):
+        table.append(rows(9), branch="audit")
+        assert gate.forward(request).status == 409
+        return failure(status)
+
     sm.write_table(rows(1), name)
     table = rest_lake.load_table(name)
     table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, "audit").commit()
-    on_next_commit(gate, lambda sent: table.append(rows(9), branch="audit") or gate.forward(sent))
+    on_next_commit(gate, overtake)
     sm.write_table(rows(2), name)
     assert ids_in(rest_lake, name) == [1, 2]
+
+
+def test_a_commit_that_the_catalog_finds_invalid_is_not_repeated(gate, name):
+    sm.write_table(rows(1), name)
+    on_next_commit(gate, lambda _: failure(400, "not allowed here"))
+    with pytest.raises(UnsupportedTableError, match="not allowed here"):
+        sm.write_table(rows(2), name)
+    assert ids(name) == [1]
 
 
 def test_a_schema_that_the_catalog_had_or_numbers_otherwise_is_followed(gate, rest_lake, name):
@@ -397,3 +411,31 @@ def test_vended_keys_are_used_and_renewed(
     assert len(table.read()) == 1
     assert not vended
     assert gate.requests[-1].headers["x-iceberg-access-delegation"] == "vended-credentials"
+
+
+def test_new_files_are_encrypted_as_the_catalog_asks(start_gateway, rest_s3_uri, s3_settings, name):
+    asked = {"s3.sse.type": "kms", "s3.sse.key": "alias/lake"}
+    header = "x-amz-server-side-encryption"
+
+    def ask(request):
+        reply = gate.forward(request)
+        if b'"metadata"' not in reply.body or is_commit(request):
+            return reply
+        return Reply(200, json.loads(reply.body) | {"config": asked})
+
+    gate, store = start_gateway(rest_s3_uri), start_gateway(s3_settings["s3.endpoint"])
+    gate.handle = ask
+    # The real store has no key service.
+    store.handle = lambda _: Reply(200)
+    sm.catalog.set(s3_settings | {"uri": gate.url, "s3.endpoint": store.url})
+    sm.write_table(rows(1), name)
+    sent = {
+        (each.method, each.headers.get(header), each.headers.get(f"{header}-aws-kms-key-id"))
+        for each in store.requests
+    }
+    assert sent == {("PUT", "aws:kms", "alias/lake")}
+    assert f"{header};" in store.requests[0].headers["authorization"]
+
+    asked["s3.sse.type"] = "custom"
+    with pytest.raises(UnsupportedTableError, match=r"s3\.sse\.type 'custom'"):
+        sm.write_table(rows(1), f"{name}2")

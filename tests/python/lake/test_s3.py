@@ -1,6 +1,7 @@
 """The S3 store against SeaweedFS, which checks signatures."""
 
 import os
+import time
 
 import pyarrow as pa
 import pytest
@@ -133,6 +134,33 @@ def test_throttling_and_lost_replies_are_tried_again(gate, s3_lake):
     gate.handle = handle
     sm.write_table(rows(1), "orders")
     assert ids("orders") == ids_in(s3_lake, "default.orders") == [1]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "answer"),
+    [
+        (3.1, Reply(500, b"<Error><Code>InternalError</Code></Error>")),
+        (3.1, None),
+        (0, Reply(400, b"<Error><Code>RequestTimeout</Code></Error>")),
+    ],
+    ids=["failed", "cut", "stalled"],
+)
+def test_a_long_upload_that_fails_is_sent_again(gate, seconds, answer):
+    def handle(request):
+        if not request.path.endswith(".parquet"):
+            return gate.forward(request)
+        gate.handle = gate.forward
+        time.sleep(seconds)  # Longer than an outage is waited for.
+        return answer
+
+    def without_keeping(request):
+        """curl itself sends a request again if a kept connection closes."""
+        reply = handle(request)
+        return reply and Reply(reply.status, reply.body, {"Connection": "close"})
+
+    gate.handle = without_keeping
+    sm.write_table(rows(1), "orders")
+    assert ids("orders") == [1]
 
 
 def test_an_outage_changes_nothing(gate):
