@@ -1,5 +1,7 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -9,8 +11,6 @@
 #include <string_view>
 
 #include "base/call.h"
-
-struct gzFile_s;
 
 /// A backup's file: a tar, perhaps gzipped, of the one folder `streammill-backup`. It holds only
 /// plain files, and the last is SHA256SUMS, which lists the others as sha256sum does. Names here

@@ -69,6 +69,8 @@ void require_rewritable(const Table& table, const Manifest& manifest) {
 Metadata renamed(Metadata table, const std::string& location) {
   table.uuid = uuid_with_owner_of(table);
   table.location = location;
+  table.properties[std::string(restored_property)] =
+      std::to_string(std::max(wall_clock_now(), table.updated).time_since_epoch().count());
   for (const char* name : {"write.data.path", "write.metadata.path", "write.object-storage.path",
                            "write.folder-storage.path"}) {
     table.properties.erase(name);

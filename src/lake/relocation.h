@@ -12,6 +12,9 @@
 /// so a plain copy would still be the original.
 namespace streammill::lake {
 
+/// When a table was made from a copy, in milliseconds, and no earlier than its last commit.
+constexpr std::string_view restored_property = "streammill.restored-ms";
+
 struct FileToCopy {
   std::string location;
   /// What the metadata says, or 0.

@@ -1,9 +1,11 @@
 #include "land/lag_group.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/text.h"
+#include "lake/relocation.h"
 
 namespace streammill::land {
 namespace {
@@ -26,6 +28,14 @@ bool was_rewound(const lake::Metadata& table, const std::string& topic) {
   });
 }
 
+/// Likewise, until a table from a backup has landed something itself.
+bool was_restored(const lake::Metadata& table, const std::string& topic) {
+  const Duration restored(
+      std::strtoll(table.property(lake::restored_property).c_str(), nullptr, 10));
+  return restored > Duration::zero() &&
+         Checkpoint::of(table.properties, topic).time <= TimePoint(restored);
+}
+
 }  // namespace
 
 LagGroup::LagGroup(Broker& broker, const PipelineSpec& spec, const Retention& retention)
@@ -35,7 +45,8 @@ LagGroup::LagGroup(Broker& broker, const PipelineSpec& spec, const Retention& re
 }
 
 Positions LagGroup::held(const lake::Metadata& table, Call& call) {
-  if (!retains_ || name_.empty() || was_rewound(table, topic_)) return {};
+  if (!retains_ || name_.empty() || was_rewound(table, topic_) || was_restored(table, topic_))
+    return {};
   try {
     return broker_->groups().positions(topic_, name_, call);
   } catch (const Error& error) {

@@ -14,6 +14,7 @@ from support.changes import keyed
 from support.homes import entries_of, files_in
 from support.lake import ids, ids_in, open_iceberg, rows
 from support.landing import TABLE, await_numbers, column, counted, land
+from support.peer import numbered
 from support.pipelines import landed
 from support.serving import await_status, listed, written_numbers
 from support.shell import start, streammill
@@ -221,6 +222,29 @@ def test_backups_beside_a_busy_pipeline_each_go_on_exactly_once(
         land(kafka.url, topic)
         assert landed(TABLE, "n") == [n for n in range(70) if n % 10 != 9]
         assert landed(f"{TABLE}_rejected", "_sm_offset") == list(range(9, 70, 10))
+
+
+def test_messages_that_pulsar_let_go_after_the_backup_are_a_gap(pulsar_peer, archive, move_home):
+    """The original's subscription has moved on, and so vouches for nothing in the copy."""
+    topic = pulsar_peer.create()
+    pulsar_peer.send(topic, numbered([0, 1]))
+    land(pulsar_peer.url, topic)
+    streammill("backup", archive)
+    pulsar_peer.roll(topic)
+    pulsar_peer.send(topic, numbered([2, 3]))
+    land(pulsar_peer.url, topic)
+    pulsar_peer.trim(topic)
+    pulsar_peer.send(topic, numbered([4]))
+
+    move_home()
+    streammill("restore", archive)
+    assert "miss messages" in land(pulsar_peer.url, topic, expect=1).err
+    land(pulsar_peer.url, topic, "--on-gap", "skip")
+    # From its first commit on, the subscription is the copy's own.
+    pulsar_peer.trim(topic)
+    pulsar_peer.send(topic, numbered([5]))
+    land(pulsar_peer.url, topic)
+    assert column() == [0, 1, 4, 5]
 
 
 def test_a_landing_that_outlives_a_restore_stops_and_spoils_nothing(kafka, archive, start_landing):

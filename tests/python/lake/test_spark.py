@@ -11,7 +11,8 @@ from support.changes import keyed
 from support.kinds import PARTITIONINGS, by_id, every_kind
 from support.lake import ids, ids_in, rows
 from support.pipelines import running
-from support.spark import on_rest_catalog
+from support.shell import streammill
+from support.spark import on_rest_catalog, on_sqlite_catalog
 from support.table_files import files_needed, files_stored, files_waiting, let_an_hour_pass
 
 NOON = dt.datetime(2026, 1, 1, 12, 0, 0, 123456, tzinfo=dt.UTC)
@@ -293,3 +294,23 @@ def test_both_change_a_keyed_table_on_a_rest_catalog(
     client.land(topic, name, until="end", cdc="upsert")
     assert [row["n"] for row in same_rows(spark, name)] == [2]
     assert ids_in(rest_lake, name) == [1]
+
+
+def test_spark_reads_and_changes_a_table_that_was_vacuumed_and_restored(
+    spark, upserts, tmp_path, move_home
+):
+    upserts.land(*({"id": n, "n": 0} for n in range(6)), primary_key="id")
+    upserts.land({"id": 1, "n": 1}, keyed({"id": 2}, None))
+    spark.sql(f"alter table db.t set tblproperties ({MERGE_ON_READ})")
+    spark.sql("update db.t set n = 2 where id = 3")
+    call(spark, "compute_table_stats", "columns => array('id')")
+    assert sm.table("db.t").vacuum(older_than="0s", foreign=True)["files"] == []
+    streammill("backup", tmp_path / "mill.tar")
+    restored = move_home(tmp_path / "restored")
+    streammill("restore", tmp_path / "mill.tar")
+    spark = on_sqlite_catalog(spark, restored)
+
+    assert pairs(spark) == [(0, 0), (1, 1), (3, 2), (4, 0), (5, 0)]
+    upserts.land({"id": 3, "n": 3})
+    compact_and_expire(spark)
+    assert pairs(spark) == [(0, 0), (1, 1), (3, 3), (4, 0), (5, 0)]
