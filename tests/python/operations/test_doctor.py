@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import select
 import shutil
 import socket
 import sqlite3
@@ -182,7 +183,11 @@ def test_silent_brokers_are_tried_together_and_given_up_on():
         with start("doctor", "--timeout", "10m") as process:
             for server in servers:
                 server.settimeout(60)
-                stack.enter_context(server.accept()[0])
+            connections = [stack.enter_context(server.accept()[0]) for server in servers]
+            hang_ups = select.poll()
+            for connection in connections:
+                hang_ups.register(connection, select.POLLRDHUP)
+            assert hang_ups.poll(0) == []
             process.terminate()
             assert process.wait() == 143
 
