@@ -9,6 +9,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/arrow_status.h"
@@ -51,7 +52,8 @@ struct Page {
   void reject_those_past_limits(std::string_view topic, const DecodeOptions& options) {
     for (std::size_t row = 0; row < messages.size(); ++row) {
       try {
-        Chunk::decode(topic, {&messages[row], 1}, options, schemas, new_budget());
+        Chunk alone = Chunk::decode(topic, {&messages[row], 1}, options, schemas, new_budget());
+        const Layout within_limits(std::move(alone.findings), options);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::limit_exceeded) throw;
         rejections[numbers[row]] = error.what();
@@ -222,11 +224,29 @@ std::vector<ChangeGroup> RowDecoder::decode(std::span<const MessageNumber> numbe
   if (pages.empty()) return {};
   for (std::string& caveat : schema_caveats(findings, options)) warn(*changes_, std::move(caveat));
 
-  const Layout layout(std::move(findings), options);
+  std::optional<Layout> layout;
+  try {
+    layout.emplace(std::move(findings), options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::limit_exceeded) throw;
+    // Nested fields are counted only now.
+    Numbers rest;
+    bool dropped = false;
+    for (Page& page : pages) {
+      call_->check();
+      page.reject_those_past_limits(spec_->topic, options);
+      dropped = page.drop_rejected() || dropped;
+      changes_->rejections.merge(page.rejections);
+      rest.insert(rest.end(), page.numbers.begin(), page.numbers.end());
+    }
+    if (!dropped) throw;
+    pages.clear();
+    return decode(rest, options, exact);
+  }
   OrderedTasks<ChangeGroup> finishing;
   for (Page& page : pages) {
     finishing.submit([this, &layout, &page, &exact] {
-      ChangeGroup group{.rows = layout.finish(std::move(page.chunk)),
+      ChangeGroup group{.rows = layout->finish(std::move(page.chunk)),
                         .messages = std::move(page.numbers)};
       restore_json(group, page.messages, exact, budget_);
       return group;

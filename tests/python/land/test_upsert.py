@@ -123,6 +123,15 @@ def test_a_message_with_too_many_fields_does_not_stop_the_rest(upserts):
     assert "10,000" in upserts.reasons()[1]
 
 
+def test_a_message_with_too_many_nested_fields_does_not_stop_the_rest(upserts):
+    members = {f"{n}": 0 for n in range(1000)}
+    vast = {"id": 3} | {f"f{n}": members for n in range(100)}
+    with rejecting():
+        upserts.land({"id": 1}, vast, {"id": 2}, primary_key="id")
+    assert upserts.rows() == [{"id": 1}, {"id": 2}]
+    assert "100,000" in upserts.reasons()[1]
+
+
 def test_a_batch_of_many_pages_equals_a_dictionary(upserts):
     chance, model, messages = random.Random(1), {}, []
     for n in range(12_000):
