@@ -86,8 +86,11 @@ void remove_secret(Store& store, const std::string& name) {
 
 std::string resolve(const Reference& reference, const std::filesystem::path& home) {
   if (reference.source == Reference::Source::environment) {
-    const char* value = std::getenv(reference.name.c_str());
-    if (value != nullptr && *value != '\0') return value;
+    const char* variable = std::getenv(reference.name.c_str());
+    std::string value = variable == nullptr ? "" : variable;
+    // A file of variables from Windows leaves a line end, and so does `echo | base64`.
+    value.erase(value.find_last_not_of("\r\n") + 1);
+    if (!value.empty()) return value;
     throw Error(ErrorCode::invalid_config,
                 fmt("the environment variable {} is not set, or is empty. Set it to the secret.",
                     reference.name));

@@ -3,12 +3,14 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
+#include <openssl/pkcs7.h>
 
 #include <array>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
 
+#include "base/base64.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/small_file.h"
@@ -39,6 +41,13 @@ std::string to_pem(const X509* certificate) {
   return written_by([&](BIO* out) { PEM_write_bio_X509(out, certificate); });
 }
 
+std::string to_pem(const STACK_OF(X509) * certificates) {
+  std::string text;
+  for (int i = 0; i < sk_X509_num(certificates); ++i)
+    text += to_pem(sk_X509_value(certificates, i));
+  return text;
+}
+
 std::string to_pem(const EVP_PKEY* key) {
   return written_by(
       [&](BIO* out) { PEM_write_bio_PrivateKey(out, key, nullptr, nullptr, 0, nullptr, nullptr); });
@@ -49,16 +58,34 @@ std::string to_pem(const EVP_PKEY* key) {
   throw Error(ErrorCode::invalid_config, fmt("{} {}", name, problem));
 }
 
+/// Also without `\n` and `\r` as two characters each, as a value copied out of JSON has them.
+std::string without_blanks(std::string_view text) {
+  std::string kept;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("\\n") || text.starts_with("\\r")) {
+      text.remove_prefix(1);
+    } else if (text.front() > ' ') {
+      kept += text.front();
+    }
+  }
+  return kept;
+}
+
 /// Java's properties join a block's lines with spaces, which OpenSSL does not read.
 std::string with_line_breaks(std::string_view body) {
   if (body.find(':') != std::string_view::npos) return std::string(body);  // it has headers
   std::string lines = "\n";
-  for (const char letter : body) {
-    if (letter <= ' ') continue;
+  for (const char letter : without_blanks(body)) {
     lines += letter;
     if (lines.size() % 65 == 0) lines += '\n';
   }
   return lines.ends_with('\n') ? lines : lines + '\n';
+}
+
+/// A .p7b file, which is how Windows exports a chain.
+std::string certificates_in(const PKCS7& chain) {
+  if (OBJ_obj2nid(chain.type) != NID_pkcs7_signed || chain.d.sign == nullptr) return "";
+  return to_pem(chain.d.sign->cert);
 }
 
 void add_block(PemBundle& bundle, std::string_view label, std::string_view body,
@@ -71,6 +98,13 @@ void add_block(PemBundle& bundle, std::string_view label, std::string_view body,
         PEM_read_bio_X509_AUX(in.get(), nullptr, nullptr, password.data()), &X509_free);
     if (!certificate) refuse(name, "holds a damaged certificate. Copy or download it again.");
     bundle.certificates += to_pem(certificate.get());
+  } else if (label == "PKCS7") {
+    const Owned<PKCS7> chain(PEM_read_bio_PKCS7(in.get(), nullptr, nullptr, password.data()),
+                             &PKCS7_free);
+    if (!chain) refuse(name, "holds a damaged certificate. Copy or download it again.");
+    bundle.certificates += certificates_in(*chain);
+  } else if (label == "OPENSSH PRIVATE KEY") {
+    refuse(name, "holds a key for SSH. Give the one that came with the certificate.");
   } else if (label.ends_with("PRIVATE KEY")) {
     // Given a password, even an empty one, OpenSSL does not prompt for it.
     const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(in.get(), nullptr, nullptr, password.data()),
@@ -116,8 +150,7 @@ PemBundle from_pkcs12(PKCS12* store, const std::string& password, std::string_vi
   const Owned<STACK_OF(X509)> others_owner(others, &OSSL_STACK_OF_X509_free);
   PemBundle bundle{.certificates = own == nullptr ? "" : to_pem(own),
                    .private_key = key == nullptr ? "" : to_pem(key)};
-  for (int i = 0; i < sk_X509_num(others); ++i)
-    bundle.certificates += to_pem(sk_X509_value(others, i));
+  bundle.certificates += to_pem(others);
   return bundle;
 }
 
@@ -126,8 +159,26 @@ PemBundle from_der(std::string_view bytes, const std::string& password, std::str
       store) {
     return from_pkcs12(store.get(), password, name);
   }
+  if (const Owned<PKCS7> chain(d2i_PKCS7_bio(reader_of(bytes).get(), nullptr), &PKCS7_free);
+      chain) {
+    return {.certificates = certificates_in(*chain)};
+  }
+  if (const Owned<EVP_PKEY> key(d2i_PrivateKey_bio(reader_of(bytes).get(), nullptr),
+                                &EVP_PKEY_free);
+      key) {
+    return {.private_key = to_pem(key.get())};
+  }
   const Owned<X509> certificate(d2i_X509_bio(reader_of(bytes).get(), nullptr), &X509_free);
   return {.certificates = certificate ? to_pem(certificate.get()) : ""};
+}
+
+/// Whether it begins as an ASN.1 sequence.
+bool is_der(std::string_view bytes) { return bytes.starts_with('\x30'); }
+
+/// Whether it has a run of dashes, perhaps in UTF-16.
+bool is_pem(std::string_view bytes) {
+  return bytes.find("--") != std::string_view::npos ||
+         bytes.find(std::string_view("-\0-", 3)) != std::string_view::npos;
 }
 
 std::string shell_quoted(std::string_view word) {
@@ -138,11 +189,14 @@ std::string shell_quoted(std::string_view word) {
 
 PemBundle parse_certificates(std::string_view bytes, const std::string& password,
                              std::string_view name) {
+  // Kubernetes shows a secret's files in base64, and PEM without its first and last line is too.
+  std::string decoded;
+  if (!is_der(bytes) && !is_pem(bytes) && from_base64(without_blanks(bytes), decoded))
+    bytes = decoded;
   PemBundle bundle;
-  if (bytes.starts_with('\x30')) {  // an ASN.1 sequence
+  if (is_der(bytes)) {
     bundle = from_der(bytes, password, name);
-  } else if (bytes.find("--") != std::string_view::npos ||
-             bytes.find(std::string_view("-\0-", 3)) != std::string_view::npos) {
+  } else if (is_pem(bytes)) {
     bundle = from_pem(SavedText(bytes, name).utf8(), password, name);
   }
   if (bundle.certificates.empty() && bundle.private_key.empty()) {

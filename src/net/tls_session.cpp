@@ -57,21 +57,6 @@ void trust(SSL_CTX* context, const std::string& authorities) {
           "this machine's certificate authorities");
 }
 
-void present(SSL_CTX* context, const PemBundle& own) {
-  const auto chain = certificates_in(own.certificates);
-  if (chain.empty()) return;
-  require(SSL_CTX_use_certificate(context, chain.front().get()) == 1, "the client certificate");
-  for (const auto& issuer : std::span(chain).subspan(1)) {
-    require(SSL_CTX_add1_chain_cert(context, issuer.get()) == 1, "the client certificate");
-  }
-  const std::shared_ptr<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(reader_of(own.private_key).get(), nullptr, nullptr, nullptr),
-      EVP_PKEY_free);
-  require(key && SSL_CTX_use_PrivateKey(context, key.get()) == 1 &&
-              SSL_CTX_check_private_key(context) == 1,
-          "that key with the client certificate");
-}
-
 /// OpenSSL's own way to write raises SIGPIPE when the server has gone.
 int send_quietly(BIO* bio, const char* bytes, int size) {
   const int descriptor = SSL_get_rfd(static_cast<const SSL*>(BIO_get_data(bio)));
@@ -97,6 +82,21 @@ BIO* quiet_writer(SSL* session) {
 }
 
 }  // namespace
+
+void present(SSL_CTX* context, const PemBundle& own) {
+  const auto chain = certificates_in(own.certificates);
+  if (chain.empty()) return;
+  require(SSL_CTX_use_certificate(context, chain.front().get()) == 1, "the client certificate");
+  for (const auto& issuer : std::span(chain).subspan(1)) {
+    require(SSL_CTX_add1_chain_cert(context, issuer.get()) == 1, "the client certificate");
+  }
+  const std::shared_ptr<EVP_PKEY> key(
+      PEM_read_bio_PrivateKey(reader_of(own.private_key).get(), nullptr, nullptr, nullptr),
+      EVP_PKEY_free);
+  require(key && SSL_CTX_use_PrivateKey(context, key.get()) == 1 &&
+              SSL_CTX_check_private_key(context) == 1,
+          "that key with the client certificate");
+}
 
 std::shared_ptr<SSL> tls_session(int descriptor, const std::string& host,
                                  const TlsOptions& options) {

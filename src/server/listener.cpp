@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/small_file.h"
 #include "base/text.h"
+#include "net/tls_session.h"
 #include "server/route.h"
 
 namespace streammill::server {
@@ -47,21 +48,23 @@ class Connections final : public httplib::TaskQueue {
 std::unique_ptr<httplib::Server> make_server(const Exposure& exposure) {
   if (!exposure.has_tls()) return std::make_unique<httplib::Server>();
   const Exposure::Options& options = exposure.options();
-  // Read here only for the errors, which are plainer than OpenSSL's.
-  read_small_file(options.certificate, max_request_bytes, "the certificate");
-  read_small_file(options.key, max_request_bytes, "the certificate's key");
+  const std::string chain =
+      read_small_file(options.certificate, max_request_bytes, "the certificate");
+  const std::string key = read_small_file(options.key, max_request_bytes, "the certificate's key");
   auto server = std::make_unique<httplib::SSLServer>([&](httplib::tls::ctx_t context) {
-    auto* tls = static_cast<SSL_CTX*>(context);
-    // OpenSSL would ask at the terminal for an encrypted key's password.
-    SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });
-    return SSL_CTX_use_certificate_chain_file(tls, options.certificate.c_str()) == 1 &&
-           SSL_CTX_use_PrivateKey_file(tls, options.key.c_str(), SSL_FILETYPE_PEM) == 1 &&
-           SSL_CTX_check_private_key(tls) == 1;
+    try {
+      const PemBundle own{.certificates = parse_certificates(chain, "", "").certificates,
+                          .private_key = parse_certificates(key, "", "").private_key};
+      present(static_cast<SSL_CTX*>(context), own);
+      return !own.certificates.empty();
+    } catch (const Error&) {
+      return false;  // Its remedy would name a profile's fields.
+    }
   });
   if (!server->is_valid()) {
     throw Error(ErrorCode::invalid_config,
-                fmt("{} and {} are not a certificate and its key. Both must be PEM, and the key "
-                    "must have no password.",
+                fmt("{} and {} are not a certificate and its key. Both must be PEM, DER or PKCS12, "
+                    "and the key must have no password.",
                     in_quotes(options.certificate.native()), in_quotes(options.key.native())));
   }
   return server;

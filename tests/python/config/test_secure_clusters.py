@@ -13,7 +13,12 @@ from urllib.parse import parse_qsl, urlsplit
 import pandas as pd
 import pytest
 from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
-from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    pkcs7,
+)
 
 import streammill as sm
 from support.secure import MARKER, PASSWORD
@@ -282,6 +287,33 @@ def test_an_authority_is_read_as_windows_saves_it(secure, tmp_path, form):
         forms.get(form) or secure.ca.certificate.public_bytes(Encoding.DER)
     )
     assert ids(connected(secure.tls(ssl_ca_location=tmp_path / "ca.cer"))) == [1, 2]
+
+
+def test_a_chain_and_its_key_are_read_in_other_packings(secure, tmp_path):
+    def escaped(text):
+        return text.replace("\n", "\\n").encode()
+
+    def bare(text):
+        return re.sub("-----.*-----", "", text).encode()
+
+    ca, key = secure.ca, secure.client
+    der_key = key.key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
+    files = {"ssl_ca_location": tmp_path / "ca", "ssl_key_location": tmp_path / "key"}
+    for authority, own_key in [
+        (pkcs7.serialize_certificates([key.certificate, ca.certificate], Encoding.DER), der_key),
+        (pkcs7.serialize_certificates([ca.certificate], Encoding.PEM), bare(key.key_text())),
+        (base64.b64encode(ca.pem.read_bytes()), base64.encodebytes(key.key_file.read_bytes())),
+        (escaped(ca.pem.read_text()), escaped(key.key_text())),
+    ]:
+        files["ssl_ca_location"].write_bytes(authority)
+        files["ssl_key_location"].write_bytes(own_key)
+        fields = secure.tls("MUTUAL", ssl_certificate_location=key.pem, **files)
+        assert ids(connected(fields)) == [1, 2]
+
+
+def test_a_line_end_in_a_variable_is_no_part_of_the_password(secure, monkeypatch):
+    monkeypatch.setenv("KAFKA_PW", f"{PASSWORD}\r")
+    assert ids(connected(secure.sasl(sasl_password="env:KAFKA_PW"))) == [1, 2]
 
 
 def java_profile(folder, secure, listener, text, expect=0):

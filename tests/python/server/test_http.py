@@ -83,11 +83,27 @@ def test_tls_makes_the_cookie_secure_and_takes_no_plain_request(start_server, ce
         server.client().get(server.url.replace("https", "http") + "/healthz")
 
 
+def test_the_certificate_is_read_as_a_profiles_is_and_sent_with_its_issuers(start_server, tmp_path):
+    root = Certificate(tmp_path, "root", authority=True)
+    issuer = Certificate(tmp_path, "issuer", root, authority=True)
+    own = Certificate(
+        tmp_path, "own", issuer, host=x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+    )
+    own.pem.write_text(own.pem.read_text(), encoding="utf-16", newline="\r\n")
+    own.key_file.write_bytes(own.pkcs12(None))
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust.load_verify_locations(root.pem)
+
+    server = start_server("--tls-cert", own.pem, "--tls-key", own.key_file, trust=trust)
+    assert server.client().get(f"{server.url}/healthz").status_code == 200
+
+
 def test_a_key_that_cannot_be_used_is_explained(certificate, tmp_path):
     locked = tmp_path / "locked.key"
     locked.write_text(certificate.key_text("a password"))
     for key, message in [
         (Certificate(tmp_path, "other").key_file, "not a certificate and its key"),
+        (certificate.pem, "not a certificate and its key"),
         (locked, "must have no password"),
         (tmp_path / "missing.key", "missing.key"),
     ]:
