@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "codec/typed/schema_json.h"
 #include "codec/typed/schema_text.h"
+#include "config/home.h"
 
 namespace streammill {
 namespace {
@@ -110,8 +111,8 @@ SchemaSource GivenSchema::load(Format format, Role role) const {
                       .label = is_file ? fmt("the schema in {}", in_quotes(text))
                                        : fmt("the given {}", argument_for(role, "schema")),
                       .rank = INT64_MAX};
-  source.text = is_file ? read_schema_file(text) : text;
-  if (is_file) source.file = std::filesystem::absolute(text);
+  source.text = is_file ? read_schema_file(with_tilde_expanded(text)) : text;
+  if (is_file) source.file = absolute(with_tilde_expanded(text));
   labelled(source, [&] {
     if (source.text.size() > max_schema_bytes) {
       refuse(fmt("it is larger than the limit of {}.", format_bytes(max_schema_bytes)));

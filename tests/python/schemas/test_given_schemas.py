@@ -85,6 +85,12 @@ def test_a_schema_file_is_read_as_people_save_it(client, orders, tmp_path, saved
     assert payloads(rows_of(client, orders, schema=file)) == ORDERS
 
 
+def test_a_schema_file_may_be_named_from_the_users_folder(client, orders, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "order.avsc").write_text(json.dumps(ORDER))
+    assert payloads(rows_of(client, orders, schema="~/order.avsc")) == ORDERS
+
+
 def test_every_reader_takes_a_schema(client, orders):
     assert payloads(client.scan(orders, schema=ORDER).read_all()) == ORDERS
     found = rows_of(client, orders, schema=ORDER, columns=["zip"], where="len(customer.tags) = 2")

@@ -89,3 +89,9 @@ def test_a_write_is_checked_and_leaves_out_nulls_that_stand_for_absence(client, 
     written = objects(kafka, topic)
     jsonschema.validate(written[0], SCHEMA)
     assert written[1:] == [{"id": 2, "fare": None, "next": None}]
+
+
+def test_a_schema_far_past_the_limit_on_fields_is_refused(refusing_address):
+    schema = {"type": "object", "properties": {f"f{n}": {} for n in range(300_000)}}
+    with pytest.raises(sm.SchemaError, match="more than 100,000 fields"):
+        sm.stream(f"kafka://{refusing_address}").read("orders", schema=schema)
