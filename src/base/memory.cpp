@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,9 @@ std::size_t usable_memory() {
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
     if (std::size_t cap = 0; std::ifstream(path) >> cap) bytes = std::min(bytes, cap);
+  }
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0) {
+    bytes = std::min<std::size_t>(bytes, space.rlim_cur);
   }
   return bytes;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <system_error>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -102,6 +103,12 @@ int run(std::span<const std::string> words) {
     return fail(error.what(), misused ? exit_code::usage : exit_code::failure);
   } catch (const std::bad_alloc&) {
     return fail("out of memory. Ask for fewer rows or columns.", exit_code::failure);
+  } catch (const std::system_error& error) {
+    // This is all that a thread says when it cannot start.
+    const bool exhausted = error.code() == std::errc::resource_unavailable_try_again;
+    return fail(
+        exhausted ? "out of threads or memory. Raise `ulimit -u` or `ulimit -v`." : error.what(),
+        exit_code::failure);
   } catch (const std::exception& error) {
     return fail(error.what(), exit_code::failure);
   }

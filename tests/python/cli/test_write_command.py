@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import resource
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -165,3 +166,14 @@ def test_files_that_cannot_be_had(kafka, tmp_path):
     assert "is a directory" in streammill(*words, tmp_path, expect=1).err
     assert "Name a FILE" in on_terminal(*words, expect=2)
     assert "Split it" in streammill(*words, stdin=b"{}\n" * 10**6, env=little, expect=1).err
+
+
+def test_the_memory_limit_follows_a_cap_on_the_process(kafka, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    file = tmp_path / "vast.csv"
+    file.touch()
+    os.truncate(file, 3 << 30)
+    done = streammill("write", kafka.url, "unused", file, preexec_fn=cap, expect=1)
+    assert "memory limit of 2 GiB" in done.err
