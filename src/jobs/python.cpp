@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -95,6 +96,13 @@ std::filesystem::path find_code(const std::string& name) {
     throw Error(
         ErrorCode::invalid_argument,
         fmt("there is no file {} to read. Check the path and its permissions.", in_quotes(name)));
+  }
+  std::string mark(2, '\0');
+  std::ifstream(file, std::ios::binary).read(mark.data(), std::ssize(mark));
+  if (mark == "\xFF\xFE" || mark == "\xFE\xFF") {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("{} is in UTF-16, which neither Python nor a shell reads. Save it as UTF-8.",
+                    in_quotes(name)));
   }
   // Not normalised unless that is harmless: after a link, ".." leads elsewhere.
   std::error_code ignored;

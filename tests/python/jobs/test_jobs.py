@@ -95,6 +95,13 @@ def test_a_shell_script_from_windows_is_refused_with_the_cause(tmp_path, name, t
     assert cause in add(file, expect=2).err
 
 
+@pytest.mark.parametrize("name", ["job.py", "job.sh"])
+def test_code_in_utf16_is_refused_when_it_is_added(tmp_path, name):
+    (tmp_path / name).write_text("exit\n", encoding="utf-16")
+
+    assert "is in UTF-16" in add(tmp_path / name, expect=2).err
+
+
 def test_a_python_script_from_windows_prints_any_text_in_any_locale(tmp_path):
     file = tmp_path / "job.py"
     file.write_bytes("#!/usr/bin/env python3\r\nprint('Zoë')\r\n".encode("utf-8-sig"))
