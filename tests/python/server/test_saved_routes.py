@@ -147,6 +147,13 @@ def test_visualizations_are_kept_with_their_query(site):
     ok(site.viewer.delete(path))
 
 
+def test_a_dashboard_takes_sixty_panels_and_no_more(site):
+    query = ordinary(site.viewer)
+    dashboard = new_dashboard(site.viewer, *[query] * 60, kind="ordinary")
+    assert len(dashboard["panels"]) == 60
+    assert "60 panels" in add_panel(site.viewer, dashboard, query).json()["error"]["message"]
+
+
 def test_panels_fit_a_grid_of_twelve_columns(site):
     query = ordinary(site.viewer)
     dashboard = new_dashboard(site.viewer, query, query, kind="ordinary")
