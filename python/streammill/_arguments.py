@@ -94,7 +94,10 @@ def check_keywords(given: Iterable[Any], known: Collection[str], lack: str | Non
 def integer(name: str, value: Any, wanted: str = "a whole number", bits: int = 64) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         refuse(name, value, wanted)
-    number = operator.index(value)
+    try:
+        number = operator.index(value)
+    except TypeError:  # NumPy counts its timedelta64 among the integers.
+        refuse(name, value, wanted)
     if number.bit_length() >= bits:
         raise ArgumentError(f"{name} is {number}, which is too large. It must be {wanted}.")
     return number

@@ -248,7 +248,7 @@ class KafkaSource:
         self.schema_registry_url = self._take("schema_registry_url", schema_registry_url)
 
         name = "format" if format else _variable("format")
-        chosen: Any = format or os.environ.get(name) or "json"
+        chosen: Any = format or os.environ.get(name, "").strip().lower() or "json"
         self.format = choice(name, chosen, "json", "avro", "protobuf")
         if self.format != "json" and not self.schema_registry_url:
             raise ArgumentError(

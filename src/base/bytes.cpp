@@ -20,7 +20,8 @@ std::size_t parse_bytes(std::string_view text) {
   int power = 1;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
     if (unit == prefix + "b") scale = std::pow(1000, power);
-    if (unit == prefix || unit == prefix + "ib") scale = std::pow(1024, power);
+    if (unit == prefix || unit == prefix + "i" || unit == prefix + "ib")
+      scale = std::pow(1024, power);
     ++power;
   }
   const double bytes = amount * scale;

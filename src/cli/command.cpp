@@ -37,9 +37,13 @@ std::optional<std::int64_t> Invocation::integer(std::string_view name) const {
 
 std::optional<Duration> Invocation::duration(std::string_view name) const {
   if (!has(name)) return std::nullopt;
-  const std::string& text = argument(name);
+  const std::string text(trim(argument(name)));
   const bool bare = !text.empty() && text.find_first_not_of("0123456789.") == std::string::npos;
-  return parse_duration(bare ? text + "s" : text);
+  try {
+    return parse_duration(bare ? text + "s" : text);
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt("{}: {}", name, error.what()));
+  }
 }
 
 Call Invocation::call() const {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output/output.h"
+#include "cli/selection_options.h"
 #include "engine/client.h"
 
 namespace streammill::cli {
@@ -19,9 +20,10 @@ std::optional<int> count_from(const Invocation& invocation, std::string_view nam
 }
 
 std::optional<std::int64_t> retention_from(const Invocation& invocation) {
-  const auto text = invocation.value("--retention");
-  if (!text) return std::nullopt;
-  return *text == "forever" ? -1 : parse_duration(*text).count();
+  return parsed(invocation, "--retention", [](std::string_view text) -> std::int64_t {
+    const std::string word = lower_case(trim(text));
+    return word == "forever" || word == "-1" ? -1 : parse_duration(text).count();
+  });
 }
 
 int run(const Invocation& invocation) {

@@ -76,7 +76,8 @@ land::PipelineSpec spec_from(const Invocation& invocation) {
                           .partition_by = terms_of(invocation.values("--partition-by")),
                           .event_time = invocation.value("--event-time").value_or(""),
                           .max_lateness = invocation.duration("--max-lateness"),
-                          .max_age = invocation.duration("--max-age"),
+                          // With a unit, since "30" meant as days would remove nearly every row.
+                          .max_age = parsed(invocation, "--max-age", parse_duration),
                           .rollover = rollover_from(invocation),
                           .skips_gaps = chooses(invocation, "--on-gap", "skip", "fail"),
                           .rebuilds = invocation.has("--rebuild"),

@@ -33,6 +33,9 @@ void refuse_extras(const Command& command, const std::vector<std::string>& extra
   known.reserve(command.options.size());
   for (const Option& option : command.options) known.push_back(option.name);
   for (const std::string& extra : extras) {
+    if (extra.starts_with("\u2013") || extra.starts_with("\u2014")) {
+      refuse("an option begins with a long dash, as word processors write it. Type two hyphens.");
+    }
     if (!extra.starts_with('-') || extra == "-" || extra == "--") continue;
     const std::string name = extra.substr(0, extra.starts_with("--") ? extra.find('=') : 2);
     refuse(fmt("there is no option {}.{}", in_quotes(name), did_you_mean(name, known)));
@@ -40,6 +43,12 @@ void refuse_extras(const Command& command, const std::vector<std::string>& extra
   if (std::ranges::any_of(extras, [](const std::string& extra) { return extra != "--"; })) {
     refuse("too many arguments. Put quotes around a value that has spaces.");
   }
+}
+
+/// Spells a value as the option does, if it is one of its choices, as in "fail|skip".
+void respell_choice(const Option& option, std::string& value) {
+  const std::string plain = lower_case(trim(value));
+  if (std::ranges::count(split(option.value, '|'), plain) > 0) value = plain;
 }
 
 }  // namespace
@@ -63,6 +72,7 @@ Invocation::Values parse_arguments(const Command& command, std::span<const std::
   }
   for (const Option& option : command.options) {
     values[option.name] = app.get_option(option.name)->results();
+    for (std::string& value : values[option.name]) respell_choice(option, value);
     if (!option.repeatable && !option.value.empty() && values[option.name].size() > 1) {
       refuse(fmt("{} is given more than once.", option.name));
     }

@@ -138,7 +138,7 @@ std::string text_of(const nlohmann::ordered_json& document, ProfileFormat format
 
 ProfileFormat parse_profile_format(std::string_view text) {
   if (text == "json") return ProfileFormat::json;
-  if (text == "yaml") return ProfileFormat::yaml;
+  if (text == "yaml" || text == "yml") return ProfileFormat::yaml;
   throw Error(ErrorCode::invalid_argument,
               fmt("there is no profile format {}. Choose json or yaml.", in_quotes(text)));
 }

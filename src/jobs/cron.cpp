@@ -128,6 +128,12 @@ const chrono::time_zone* zone_named(std::string_view wanted) {
   try {
     return database.locate_zone(wanted);
   } catch (const std::runtime_error&) {
+    const std::string lowered = lower_case(trim(wanted));
+    const auto lowered_name = [](const auto& each) { return lower_case(each.name()); };
+    const auto zone_found = std::ranges::find(database.zones, lowered, lowered_name);
+    if (zone_found != database.zones.end()) return &*zone_found;
+    const auto link = std::ranges::find(database.links, lowered, lowered_name);
+    if (link != database.links.end()) return database.locate_zone(link->name());
     std::vector<std::string> names;
     names.reserve(database.zones.size());
     for (const chrono::time_zone& zone : database.zones) names.emplace_back(zone.name());

@@ -41,7 +41,11 @@ TEST(Time, durations_take_the_usual_spellings) {
   EXPECT_EQ(parse_duration("500ms"), 500ms);
   EXPECT_EQ(parse_duration("1h30m"), 90min);
   EXPECT_EQ(parse_duration(" 1.5 Hours "), 90min);
-  for (const char* bad : {"", "10", "-5m", "1M", "5 parsecs", "1.2.3s", "99999999999999w"}) {
+  EXPECT_EQ(parse_duration("1H30M"), 90min);
+  EXPECT_EQ(parse_duration("PT90.500S"), 90'500ms);
+  EXPECT_EQ(parse_duration("P1DT30M"), 24h + 30min);
+  for (const char* bad : {"", "10", "-5m", "1M", "1M 2d", "P1M", "P1MT1H", "PT", "5 parsecs",
+                          "1.2.3s", "99999999999999w"}) {
     EXPECT_THAT([&] { parse_duration(bad); }, throws(ErrorCode::invalid_argument, "'10m'")) << bad;
   }
 }
@@ -56,10 +60,15 @@ TEST(Time, times_are_utc_unless_they_say_otherwise) {
   EXPECT_EQ(parse_time("1786259520000", {}), now);
   EXPECT_EQ(parse_time("2026-08-09", {}), now - 7h - 12min);
   EXPECT_EQ(parse_time("10 minutes ago", now), now - 10min);
+  EXPECT_EQ(parse_time("10 Minutes Ago", now), now - 10min);
+  for (const char* same : {"2026/08/09 07:12 utc", "2026-8-9 7:12", "2026-08-09 07:12:00 GMT"}) {
+    EXPECT_EQ(parse_time(same, {}), now) << same;
+  }
 }
 
 TEST(Time, ambiguous_times_are_refused) {
-  for (const char* bad : {"01/02/2026", "2026-02-30", "2026-08-09T25:00", "1786259520", "600"}) {
+  for (const char* bad : {"01/02/2026", "2026-02-30", "2026-08-09T25:00", "1786259520", "600",
+                          "202608090712", "20260809071200", "2026-08-091", "2026-08-09 7:12 PM"}) {
     EXPECT_THAT([&] { parse_time(bad, {}); }, throws(ErrorCode::invalid_argument, "'10m'")) << bad;
   }
 }
@@ -67,6 +76,7 @@ TEST(Time, ambiguous_times_are_refused) {
 TEST(Bytes, sizes_are_read_and_shown) {
   EXPECT_EQ(parse_bytes("512MB"), 512'000'000U);
   EXPECT_EQ(parse_bytes("1.5 GiB"), 1536 * mebibyte);
+  EXPECT_EQ(parse_bytes("512Mi"), 512 * mebibyte);
   EXPECT_EQ(format_bytes(1536 * mebibyte), "1.5 GiB");
   EXPECT_THAT([] { parse_bytes("lots"); }, throws(ErrorCode::invalid_argument, "'lots'"));
 }

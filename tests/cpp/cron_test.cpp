@@ -86,6 +86,12 @@ TEST(Cron, an_hourly_job_neither_pauses_nor_doubles_when_the_clocks_change) {
               ElementsAre("2027-03-28T00:30", "2027-03-28T01:30"));
 }
 
+TEST(Cron, a_zone_may_be_in_any_letter_case) {
+  const TimePoint summer = parse_time("2026-08-09T12:00Z", {});
+  EXPECT_EQ(Cron("@daily", "europe/berlin").after(summer), parse_time("2026-08-09T22:00Z", {}));
+  EXPECT_EQ(Cron("@daily", "utc").after(summer), parse_time("2026-08-10", {}));
+}
+
 TEST(Cron, a_daily_job_runs_on_each_day_of_a_year_once_in_every_zone) {
   using std::chrono::days;
   for (const std::chrono::time_zone& zone : std::chrono::get_tzdb().zones) {

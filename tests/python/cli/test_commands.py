@@ -66,6 +66,10 @@ def test_every_command_has_help_with_examples():
         ("read URL t --limit -1", "limit"),
         ("read URL t --since yesterday", "--since: 'yesterday' is not a time"),
         ("read URL t --partitions 4294967296", "is not a partition"),
+        ("read URL t \u2013limit 5", "long dash"),
+        ("read URL t --timeout soon", "--timeout: 'soon' is not a duration"),
+        ("create-topic URL t --retention 7", "--retention: '7' has no unit"),
+        ("land URL t t --max-age 30", "--max-age: '30' has no unit"),
         ("read URL t --timeout 0", "more than 0"),
         ("read URL t --output out.csv", "use --file"),
         ("read URL t --file out.xyz", "cannot tell a format"),
@@ -77,6 +81,13 @@ def test_misuse_exits_2_before_any_broker_is_needed(silent_server, words, messag
 
     assert message in done.err
     assert done.out == ""
+
+
+def test_a_choice_may_be_in_any_letter_case(kafka, orders):
+    words = ["--limit", "All ", "--on-gap", "SKIP", "--offset", "Earliest", "--output", "JSON"]
+    rows = json.loads(streammill("read", kafka.url, orders, *words).out)
+    assert [row["n"] for row in rows] == list(range(3000))
+    assert json.loads(streammill("profile", "template", "--format", "JSON").out)["type"] == "kafka"
 
 
 def test_a_failure_is_one_line_and_exits_1(kafka, orders):

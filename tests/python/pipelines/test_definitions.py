@@ -60,6 +60,12 @@ def test_a_kafka_source_has_defaults_that_the_environment_and_keywords_override(
     assert (given.brokers, given.format, given.security_protocol) == ("c:3", "json", "SSL")
 
 
+def test_a_variable_may_be_in_any_case_and_keep_its_line_end(kafka_variables):
+    kafka_variables(format="JSON\r", security_protocol="ssl\r", brokers="a:1\r")
+    found = KafkaSource(topic="t")
+    assert (found.format, found.security_protocol, found.brokers) == ("json", "SSL", "a:1")
+
+
 @pytest.mark.parametrize("name", ["security_protocol", "format", "brokers"])
 def test_a_wrong_variable_is_named(kafka_variables, name):
     kafka_variables(**{name: "wrong:value"})

@@ -29,6 +29,7 @@ from support.topics import T0, Message
         ({"since": "yesterday-ish"}, "since: 'yesterday-ish' is not a time.*'10m'"),
         ({"until": 1767225600}, "until: a bare number is a time in milliseconds"),
         ({"since": "1m", "until": "1h"}, "Swap them"),
+        ({"since": pd.Timedelta("10m").to_timedelta64()}, "a timedelta.*not timedelta64"),
         ({"since": pd.NaT}, "is not a time"),
         ({"partitions": []}, "partitions is empty"),
         ({"partitions": 0.5}, "partitions must be a list"),
