@@ -136,7 +136,9 @@ int run_compact(const Invocation& invocation) {
 int run_vacuum(const Invocation& invocation) {
   lake::VacuumOptions options{.dry_run = invocation.has("--dry-run"),
                               .takes_foreign = invocation.has("--foreign")};
-  options.older_than = invocation.duration("--older-than").value_or(options.older_than);
+  // With a unit, since "7" meant as days would take files that another engine is still writing.
+  const auto age = [](std::string_view text) { return parse_duration(text == "0" ? "0s" : text); };
+  options.older_than = parsed(invocation, "--older-than", age).value_or(options.older_than);
   Call call = invocation.call();
   lake::Table table = table_from(invocation, call);
   const lake::Vacuumed done = vacuum(table, options, call);

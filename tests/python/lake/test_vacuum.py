@@ -408,6 +408,7 @@ def test_the_command_lists_the_files_and_says_what_it_kept(iceberg):
     rest = streammill("table", "vacuum", TABLE, "--older-than", "0", "--foreign")
     assert "\\x1b[31m.parquet" in rest.out
     assert rest.err == "Removed 2 orphaned files of bronze.t, 10 B.\n"
+    assert "no unit" in streammill("table", "vacuum", TABLE, "--older-than=7", expect=2).err
     assert "duration" in streammill("table", "vacuum", TABLE, "--older-than=-1d", expect=2).err
 
 
