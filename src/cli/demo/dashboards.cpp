@@ -28,7 +28,7 @@ Json query(const char* name, const char* sql, const std::vector<Json>& panels) {
 
 constexpr const char* last_minute = R"(select count(*) as orders,
        round(sum(amount)) as revenue,
-       round(avg(amount), 2) as average,
+       avg(amount)::decimal(10, 2) as average,
        round(100 * avg((status = 'cancelled')::int), 1) as cancelled
 from orders
 where _sm_timestamp > now() - interval 1 minute)";

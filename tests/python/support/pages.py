@@ -12,6 +12,11 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
+def choose(within, menu, item):
+    button(within, menu).click()
+    within.get_by_role("menuitem", name=item, exact=True).click()
+
+
 def field(within, label):
     return within.get_by_label(label, exact=True)
 
