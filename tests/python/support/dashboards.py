@@ -16,7 +16,7 @@ _INKED_COLUMNS = """(canvas) => {
   for (let x = 0; x < width; x += 1) {
     let [line, hole] = [false, false];
     for (let y = 0; y < height; y += 1) {
-      const [red, , blue, alpha] = data.subarray(4 * (y * width + x));
+      const [red, , blue, alpha] = data.subarray(4 * (y * width + x), 4 * (y * width + x + 1));
       line ||= alpha > 100 && blue - red > 120;
       hole ||= alpha > 0 && red - blue > 120;
     }

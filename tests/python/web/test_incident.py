@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support.api import slots
@@ -54,6 +55,7 @@ def make_dashboard(starter, topic):
     return link
 
 
+@pytest.mark.timeout(300)  # It waits out the 45 seconds after which a stream pauses.
 def test_a_team_watches_one_stream_through_a_pause_and_a_flood(site, kafka, browse):
     topic = kafka.create([{"region": "north", "amount": 1}])
     add_cluster_and_enable(browse(site, "admin"), site, kafka, topic)
@@ -76,13 +78,14 @@ def test_a_team_watches_one_stream_through_a_pause_and_a_flood(site, kafka, brow
         expect(starter.get_by_text("Paused", exact=True)).to_be_visible(timeout=75_000)
         expect(band(starter, green=False)).to_be_visible()
         expect(band(viewer, green=False)).to_be_visible()
+        viewer.wait_for_timeout(4000)  # For a hole that is wider than the dots at its edges.
 
         button(viewer, "Make live").click()
         expect(band(starter, green=True)).to_be_visible()
         expect(chart).to_have_attribute("aria-label", re.compile(r"Paused from \S+ to \S+$"))
         expect(panel(viewer, "Orders a second")).to_contain_text(re.compile(r"Paused \S+–\S+"))
-        broken_line = re.compile(r" *-+ *#+ *-+ *")
-        wait_until(lambda: broken_line.fullmatch(inked_columns(chart)), "the line has a hole")
+        broken_line = re.compile(r"-{5}.*#{5}.*-{5}")
+        wait_until(lambda: broken_line.search(inked_columns(chart)), "the line has a hole")
         assert len(slots(site)) == 1
 
     ok(site.manager.put(f"/api/profiles/prod/topics/{topic}", json={"row_budget": 12_000}))

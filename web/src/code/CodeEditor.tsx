@@ -13,9 +13,16 @@ const given = new Compartment();
 
 /** Chromium would itself replace coloured text with inline styles, which the page's policy forbids. */
 function typeOverSelection(event: InputEvent, view: EditorView): boolean {
-  const { from, to } = view.state.selection.main;
   const text = event.data;
-  if (event.inputType !== "insertText" || text === null || from === to) return false;
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } =
+    getSelection() as Selection;
+  if (event.inputType !== "insertText" || text === null || isCollapsed) return false;
+  // The editor hears of a new selection a moment after the browser has made it.
+  if (view.state.selection.main.empty && anchorNode && focusNode) {
+    const anchor = view.posAtDOM(anchorNode, anchorOffset);
+    view.dispatch({ selection: { anchor, head: view.posAtDOM(focusNode, focusOffset) } });
+  }
+  const { from, to } = view.state.selection.main;
   const insert = () =>
     view.state.update(view.state.replaceSelection(text), { userEvent: "input.type" });
   const handlers = view.state.facet(EditorView.inputHandler);
