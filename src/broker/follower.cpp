@@ -157,7 +157,8 @@ void Follower::start(PartitionId id) {
   if (resumes) range.from = from->second;
   if (const auto* finish = std::get_if<Bookmark>(&finish_)) {
     const auto to = finish->positions.find(id);
-    if (to == finish->positions.end() || (resumes && from->second >= to->second)) return;
+    // Only the broker can tell that it is past its finish: a quiet shard's place sorts last.
+    if (to == finish->positions.end() || (resumes && from->second == to->second)) return;
     range.to = to->second;
   }
   RangeStart found = reader_->assign(range);

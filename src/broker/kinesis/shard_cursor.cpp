@@ -41,7 +41,9 @@ ShardCursor::ShardCursor(Api& api, const Stream& stream, const Shard& shard, Pla
   if (!to_ || done_) return;
   if (to_->kind == Kind::horizon) {
     done_ = true;
-  } else if (next_.kind == to_->kind) {
+  } else if (next_.kind == Kind::instant && to_->kind == Kind::record) {
+    done_ = next_.time > to_->time;
+  } else if (next_.kind != Kind::horizon) {
     done_ = to_->admits(next_.sequence, next_.row, next_.time);
   }
 }
