@@ -5,21 +5,17 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <map>
-#include <nlohmann/json.hpp>
 
 #include "base/arrow_status.h"
 #include "base/workers.h"
 #include "codec/builders.h"
 #include "codec/json/encoder.h"
+#include "lake/rescued.h"
 #include "land/rows.h"
 #include "schema/landed_names.h"
 
 namespace streammill::land {
 namespace {
-
-/// For each row that has any, its misfits as the members of a JSON object.
-using Members = std::map<std::int64_t, std::string>;
 
 bool is_in_key(const lake::Misfit& misfit, const Changes& changes) {
   return std::ranges::count(changes.key, misfit.path) > 0;
@@ -39,30 +35,19 @@ void reject_unfit(const ChangeGroup& group, std::span<const lake::Misfit> misfit
   }
 }
 
-Members members_of(const ChangeGroup& group, std::span<const lake::Misfit> misfits,
-                   const Rejections& rejections, Rescued& rescued) {
-  Members members;
+lake::RescuedValues values_of(const ChangeGroup& group, std::span<const lake::Misfit> misfits,
+                              const Rejections& rejections, Rescued& rescued) {
+  lake::RescuedValues values;
   for (const lake::Misfit& misfit : misfits) {
     if (group.action != Action::put || misfit.kind == lake::Misfit::Kind::missing ||
         rejections.contains(group.messages[static_cast<std::size_t>(misfit.row)])) {
       continue;
     }
-    std::string& text = members[misfit.row];
-    if (!text.empty()) text += ',';
-    text +=
-        nlohmann::json(misfit.path).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    text += ':' + misfit.json;
+    values.add(misfit);
     if (rescued.example.empty()) rescued.example = misfit.reason;
   }
-  rescued.rows += std::ssize(members);
-  return members;
-}
-
-ArrayData rescued_column(const Members& members, std::int64_t rows) {
-  SparseStrings texts(Bytes::unlimited().budget());
-  for (const auto& [row, text] : members)
-    texts.set_own(static_cast<std::size_t>(row), '{' + text + '}');
-  return texts.finish(arrow::utf8(), static_cast<std::size_t>(rows));
+  rescued.rows += values.rows();
+  return values;
 }
 
 /// Returns its place.
@@ -103,19 +88,19 @@ Rescued fit_and_rescue(Changes& changes, lake::Schema& schema, const lake::Metad
     }
   }
   Rescued rescued;
-  std::vector<Members> members;
-  members.reserve(changes.groups.size());
+  std::vector<lake::RescuedValues> values;
+  values.reserve(changes.groups.size());
   for (const ChangeGroup& group : changes.groups) {
-    members.push_back(members_of(group, misfits[members.size()], changes.rejections, rescued));
+    values.push_back(values_of(group, misfits[values.size()], changes.rejections, rescued));
   }
   if (rescued.rows > 0) {
     const auto index = static_cast<std::size_t>(require_rescued_column(schema, table));
-    for (std::size_t i = 0; i < members.size(); ++i) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
       auto& rows = changes.groups[i].rows;
       std::vector<ArrayData> columns = rows->column_data();
       columns.resize(schema.columns->fields().size());
-      if (!columns[index] || !members[i].empty()) {
-        columns[index] = rescued_column(members[i], rows->num_rows());
+      if (!columns[index] || values[i].rows() > 0) {
+        columns[index] = values[i].column(rows->num_rows());
       }
       rows = arrow::RecordBatch::Make(schema.columns, rows->num_rows(), std::move(columns));
     }
