@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "broker/division.h"
 #include "broker/kinesis/errands.h"
 #include "broker/kinesis/searches.h"
 #include "broker/kinesis/shard_cursor.h"
@@ -17,7 +18,7 @@ namespace {
 using Kind = Place::Kind;
 using State = Continuity::State;
 
-class KinesisReader final : public Reader {
+class KinesisReader final : public Reader, public Surveyor {
  public:
   KinesisReader(Api& api, const ReaderOptions& options, Call& call)
       : api_(&api), budget_(options.budget), follows_(options.follow) {
@@ -126,6 +127,38 @@ class KinesisReader final : public Reader {
     };
     Errands::run_all(queries.size(), search, call);
     return starts;
+  }
+
+  std::vector<std::optional<Position>> first_positions(std::span<const Range> ranges,
+                                                       Call& call) override {
+    std::vector<std::optional<Position>> positions(ranges.size());
+    const auto search = [&](std::size_t i, Call& its_call) {
+      const auto* from = std::get_if<Position>(&ranges[i].from);
+      const auto first = in(ranges[i].partition)
+                             .first(from != nullptr ? place_of(*from) : Place(),
+                                    place_of(range_end(*this, ranges[i])), its_call);
+      if (first) positions[i] = first->position();
+    };
+    Errands::run_all(ranges.size(), search, call);
+    return positions;
+  }
+
+  /// A shard takes a record a millisecond at most, so a brief range is not worth searching.
+  std::vector<TailStart> strides(std::span<const TailQuery> queries, Call& call) override {
+    const auto is_long = [this](const TailQuery& query) {
+      const Place end = place_of(query.before);
+      const TimePoint last = end.kind == Kind::finished ? stream_.seen : end.time;
+      return last - place_of(*query.not_before).time >= Duration(query.messages);
+    };
+    std::vector<TailQuery> asked;
+    std::ranges::copy_if(queries, std::back_inserter(asked), is_long);
+    const std::vector<TailStart> found = tails(asked, call);
+    auto next = found.begin();
+    std::vector<TailStart> steps;
+    for (const TailQuery& query : queries) {
+      steps.push_back(is_long(query) ? *next++ : TailStart{.position = *query.not_before});
+    }
+    return steps;
   }
 
   RangeStart assign(const Range& range) override {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "broker/division.h"
 #include "broker/lookups.h"
 #include "broker/pulsar/chunk_joiner.h"
 #include "broker/pulsar/explorer.h"
@@ -15,7 +16,7 @@
 namespace streammill::pulsar {
 namespace {
 
-class PulsarReader final : public Reader {
+class PulsarReader final : public Reader, public Surveyor {
  public:
   PulsarReader(SessionPool::Lease session, Admin& admin, const ReaderOptions& options, Call& call)
       : session_(std::move(session)),
@@ -123,21 +124,57 @@ class PulsarReader final : public Reader {
            .floor = std::max(query.not_before ? topic_.place_of(*query.not_before) : Place{},
                              partition.span.first)});
     }
-    std::vector<TailStart> starts;
-    for (const auto& [place, is_earliest] : explorer_.step_back(steps, call)) {
-      const Place first = partitions_.at(queries[starts.size()].partition).span.first;
-      starts.push_back(
-          {.position = to_position(place), .is_earliest = is_earliest || place == first});
+    return stepped_back(steps, call);
+  }
+
+  std::vector<std::optional<Position>> first_positions(std::span<const Range> ranges,
+                                                       Call& /*call*/) override {
+    std::vector<std::optional<Position>> positions;
+    for (const Range& range : ranges) {
+      const Place first = start_of(range);
+      const bool is_empty = first >= topic_.place_of(range_end(*this, range));
+      positions.push_back(is_empty ? std::nullopt : std::optional(to_position(first)));
     }
-    return starts;
+    return positions;
+  }
+
+  /// Takes a step's batches to be as large as the last few before it.
+  std::vector<TailStart> strides(std::span<const TailQuery> queries, Call& call) override {
+    constexpr std::int64_t sampled_entries = 8;
+    constexpr std::int64_t large_batch = 1000;
+    std::vector<StepBack> steps;
+    for (const TailQuery& query : queries) {
+      const Place before = topic_.place_of(query.before);
+      const Place floor = topic_.place_of(*query.not_before);
+      const bool is_short = before.ledger == floor.ledger &&
+                            before.entry - floor.entry <= query.messages / large_batch;
+      steps.push_back({query.partition, is_short ? floor : before, sampled_entries, floor});
+    }
+    std::vector<PartitionRange> samples;
+    for (const Stepped& start : explorer_.step_back(steps, call)) {
+      const StepBack& step = steps[samples.size()];
+      samples.push_back({step.partition, start.place, step.before});
+    }
+    std::vector<std::int64_t> entries(steps.size());
+    std::vector<std::int64_t> messages(steps.size());
+    const auto count = [&](std::size_t i, const Entry& entry) {
+      ++entries[i];
+      messages[i] += entry.messages();
+    };
+    explorer_.read(samples, count, call);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const std::int64_t batch = entries[i] > 0 ? messages[i] / entries[i] : 1;
+      steps[i].entries =
+          std::max<std::int64_t>(queries[i].messages / std::max<std::int64_t>(batch, 1), 1);
+    }
+    return stepped_back(steps, call);
   }
 
   RangeStart assign(const Range& range) override {
     Partition& partition = partitions_.at(range.partition);
     const auto* from = std::get_if<Position>(&range.from);
     const auto* to = std::get_if<Position>(&range.to);
-    partition.from =
-        std::max(from != nullptr ? topic_.place_of(*from) : Place{}, partition.span.first);
+    partition.from = start_of(range);
     partition.to = to != nullptr ? topic_.place_of(*to) : partition.span.end;
     if (std::holds_alternative<Never>(range.to)) partition.to = after_all;
     partition.joiner.clear();
@@ -188,6 +225,22 @@ class PulsarReader final : public Reader {
 
   static std::string extent(const Span& span) {
     return fmt("it runs from offset {} to its end at {}", span.first.text(), span.end.text());
+  }
+
+  std::vector<TailStart> stepped_back(std::span<const StepBack> steps, Call& call) {
+    std::vector<TailStart> starts;
+    for (const auto& [place, is_earliest] : explorer_.step_back(steps, call)) {
+      const Place first = partitions_.at(steps[starts.size()].partition).span.first;
+      starts.push_back(
+          {.position = to_position(place), .is_earliest = is_earliest || place == first});
+    }
+    return starts;
+  }
+
+  [[nodiscard]] Place start_of(const Range& range) const {
+    const auto* from = std::get_if<Position>(&range.from);
+    return std::max(from != nullptr ? topic_.place_of(*from) : Place{},
+                    partitions_.at(range.partition).span.first);
   }
 
   bool holds(PartitionId id, Place place, Call& call) {

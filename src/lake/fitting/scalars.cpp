@@ -144,6 +144,12 @@ bool append_scalar(const Cell& cell, const arrow::Field& field, FitOptions optio
     cell.append_json(out);
     return true;
   }
+  // Spark has no time of day, so the tables that it makes hold one as text.
+  if (id == Type::STRING && cell.value.kind == Kind::time) {
+    const std::string json = cell.strict_json();
+    out.append(std::string_view(json).substr(1, json.size() - 2));
+    return true;
+  }
   const bool takes_epoch = options.takes_epoch_numbers && id == Type::TIMESTAMP;
   const bool wants_no_text = id == Type::BOOL || arrow::is_numeric(id);
   if (cell.value.kind == Kind::text && (wants_no_text || takes_epoch)) {
