@@ -8,6 +8,7 @@
 #include "assistant.h"
 #include "base/version.h"
 #include "bindings.h"
+#include "stretches.h"
 
 namespace streammill::python {
 namespace {
@@ -39,6 +40,7 @@ void bind(nb::module_& module) {
   bind_schemas(module);
   bind_read(module, client);
   bind_follow(module, client);
+  bind_stretches(module, client);
   bind_watch(module, client);
   bind_objects(module);
   bind_tables(module);

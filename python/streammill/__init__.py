@@ -6,7 +6,7 @@
 
 from datetime import datetime
 
-from streammill import _completion, _core, catalog, profiles, secrets, testing
+from streammill import _completion, _core, catalog, profiles, secrets, spark, testing
 from streammill._client import StreamClient, TopicCreation, TopicInfo, WriteResult, stream
 from streammill._compat import (
     AwsAccessSecretKey,
@@ -132,6 +132,7 @@ __all__ = [
     "profiles",
     "secrets",
     "source",
+    "spark",
     "sql",
     "stream",
     "stream_publisher",

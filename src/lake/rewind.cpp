@@ -1,10 +1,12 @@
 #include "lake/rewind.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
 #include "lake/commit.h"
+#include "lake/json_text.h"
 #include "lake/retry.h"
 #include "lake/schema_change.h"
 #include "lake/snapshot_builder.h"
@@ -28,7 +30,24 @@ bool is_ours(const Snapshot& snapshot) {
   return engine != snapshot.summary.end() && engine->second == "streammill";
 }
 
-/// Another engine lands no messages, so its snapshot is as far along as its parent.
+/// A JSON object of the properties that a backfill's snapshot has. Spark would put their names in
+/// lower case if each stood by itself.
+constexpr std::string_view backfill_key = "streammill.backfill";
+
+std::optional<Properties> backfilled(const Snapshot& snapshot) {
+  const auto found = snapshot.summary.find(backfill_key);
+  if (found == snapshot.summary.end()) return std::nullopt;
+  const nlohmann::json document = parse_json(found->second);
+  const auto is_text = [](const nlohmann::json& value) { return value.is_string(); };
+  if (!document.is_object() || !std::all_of(document.begin(), document.end(), is_text)) {
+    throw Error(ErrorCode::unsupported_table,
+                fmt("version {} has a damaged {}. Choose another.", snapshot.id, backfill_key));
+  }
+  return document.get<Properties>();
+}
+
+/// Another engine lands no messages unless it backfills, so its snapshot is as far along as its
+/// parent.
 Properties properties_at(const Table& table, const Snapshot& version) {
   const Metadata& metadata = table.metadata();
   std::set<SnapshotId> seen;
@@ -36,6 +55,7 @@ Properties properties_at(const Table& table, const Snapshot& version) {
   for (const Snapshot* next = &version; next != nullptr && seen.insert(next->id).second;
        next = metadata.snapshot(*next->parent)) {
     if (is_ours(*next)) return versioned(next->summary);
+    if (const std::optional<Properties> found = backfilled(*next)) return versioned(*found);
     // Some engines forget the parent of a snapshot when they expire it.
     if (!next->parent) {
       precedes_landing = next->sequence <= 1;

@@ -13,8 +13,8 @@ from servers.maven import class_path
 from servers.rest import ICEBERG_VERSION, SQLITE_DRIVER
 
 _RUNTIME = f"org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:{ICEBERG_VERSION}"
-_JAVA_OPTIONS = "-XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
-_QUICK_START = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+JAVA_OPTIONS = "-XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
+QUICK_START = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 _EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
 
@@ -46,13 +46,15 @@ def spark_session(folder, *, cores=1, artifacts=(), quick_start=True, settings=N
         class_path(_RUNTIME, SQLITE_DRIVER),
         *(_beyond_sparks_own(artifacts) if artifacts else []),
     ]
-    options = f"{_JAVA_OPTIONS} -Djava.io.tmpdir={folder} {_QUICK_START if quick_start else ''}"
+    options = f"{JAVA_OPTIONS} -Djava.io.tmpdir={folder} {QUICK_START if quick_start else ''}"
     usual = {
         "spark.master": f"local[{cores}]",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraClassPath": ":".join(jars),
         "spark.driver.extraJavaOptions": options,
+        "spark.executor.extraClassPath": ":".join(jars),
+        "spark.executor.extraJavaOptions": options,
         "spark.local.dir": str(folder),
         "spark.log.level": "ERROR",
         "spark.sql.extensions": _EXTENSIONS,

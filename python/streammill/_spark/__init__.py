@@ -1,0 +1,1 @@
+"""What `streammill.spark` runs in Spark's processes. Only this package imports pyspark."""
