@@ -26,6 +26,7 @@ class Run:
     seconds: float
     answer: object
     peak_bytes: int
+    cpu_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -116,13 +117,19 @@ class Race:
         contestants: Mapping[str, Callable[..., Run]],
         arguments: tuple[Any, ...],
         rounds: int,
+        *,
+        in_this_process: bool = False,
     ) -> None:
+        """`in_this_process` is for contestants that share something slow to start."""
         print(f"\n{title}", flush=True)
         self.runs: dict[str, list[Run]] = {name: [] for name in contestants}
         names = list(contestants)
         for turn in range(rounds):
             for name in names[turn % len(names) :] + names[: turn % len(names)]:
-                self.runs[name].append(_in_new_process(contestants[name], arguments))
+                run = contestants[name]
+                self.runs[name].append(
+                    run(*arguments) if in_this_process else _in_new_process(run, arguments)
+                )
         for name, runs in self.runs.items():
             times = [run.seconds * 1000 for run in runs]
             peak = self.median(name, "peak_bytes") / 2**20
