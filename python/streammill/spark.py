@@ -93,7 +93,7 @@ def backfill(
     for key, value in {**_DEFAULTS, **(properties or {}), "format-version": "2", **ours}.items():
         writer = writer.tableProperty(key, value)
     if terms := [partition_by] if isinstance(partition_by, str) else list(partition_by):
-        writer = writer.partitionedBy(*terms)  # type: ignore[arg-type]
+        writer = writer.partitionedBy(*terms)
     writer.create()
     return spark.table(table).count()
 

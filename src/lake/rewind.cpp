@@ -39,7 +39,7 @@ std::optional<Properties> backfilled(const Snapshot& snapshot) {
   if (found == snapshot.summary.end()) return std::nullopt;
   const nlohmann::json document = parse_json(found->second);
   const auto is_text = [](const nlohmann::json& value) { return value.is_string(); };
-  if (!document.is_object() || !std::all_of(document.begin(), document.end(), is_text)) {
+  if (!document.is_object() || !std::ranges::all_of(document, is_text)) {
     throw Error(ErrorCode::unsupported_table,
                 fmt("version {} has a damaged {}. Choose another.", snapshot.id, backfill_key));
   }
