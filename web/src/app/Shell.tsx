@@ -55,7 +55,15 @@ function TopBar(): ReactNode {
   });
   return (
     <header className="top-bar">
-      <a className="button skip" href="#content">
+      <a
+        className="button skip"
+        href="#content"
+        // Following it would be a navigation, which opens the editor afresh.
+        onClick={(event) => {
+          event.preventDefault();
+          document.getElementById("content")?.focus();
+        }}
+      >
         Skip to content
       </a>
       <Link className="brand" to="/">

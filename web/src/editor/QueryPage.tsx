@@ -7,6 +7,7 @@ import { NotFound } from "../app/Dead";
 import { Chips, Favorite } from "../library/ItemControls";
 import { NoProfiles, NoTopics } from "../topics/Nothing";
 import { SelectField } from "../ui/Fields";
+import { unguarded } from "../ui/LeavingGuard";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import type { Query } from "./draft";
@@ -109,6 +110,6 @@ export function Component(): ReactNode {
   }
   const editor = (location.state as { editor?: string } | null)?.editor ?? location.key;
   const onCreated = (made: number) =>
-    void navigate(`/queries/${made}`, { replace: true, state: { editor } });
+    void navigate(`/queries/${made}`, { replace: true, state: { ...unguarded, editor } });
   return <Editor key={editor} saved={read.data} onCreated={onCreated} />;
 }

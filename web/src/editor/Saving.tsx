@@ -1,6 +1,5 @@
 import { Copy, LayoutDashboard, Save } from "lucide-react";
-import { useEffect, useState, type ReactNode } from "react";
-import { useBlocker } from "react-router";
+import { useState, type ReactNode } from "react";
 import { useChange } from "../api/useChange";
 import { AddToDashboard } from "../dashboard/AddPanel";
 import { ItemMenu } from "../library/ItemControls";
@@ -8,6 +7,7 @@ import type { Kind } from "../library/shelves";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
+import { LeavingGuard } from "../ui/LeavingGuard";
 import type { Query } from "./draft";
 import type { Editing } from "./useDraft";
 
@@ -50,30 +50,6 @@ function SaveAs(props: Props & { onClose: () => void }): ReactNode {
   );
 }
 
-function LeavingGuard(): ReactNode {
-  const blocker = useBlocker(({ nextLocation }) => {
-    const state = nextLocation.state as { editor?: string; discards?: boolean } | null;
-    return !state?.editor && !state?.discards;
-  });
-  useEffect(() => {
-    const hold = (event: Event) => event.preventDefault();
-    addEventListener("beforeunload", hold);
-    return () => removeEventListener("beforeunload", hold);
-  }, []);
-  if (blocker.state !== "blocked") return null;
-  return (
-    <FormDialog
-      title="Leave without saving?"
-      verb="Leave"
-      danger
-      onSubmit={() => blocker.proceed()}
-      onClose={() => blocker.reset()}
-    >
-      <p>Your changes to this query will be lost.</p>
-    </FormDialog>
-  );
-}
-
 /** The buttons at the top of the editor. */
 export function Saving(props: Props): ReactNode {
   const { saved, editing } = props;
@@ -110,7 +86,7 @@ export function Saving(props: Props): ReactNode {
       )}
       {open === "copy" && <SaveAs {...props} onClose={close} />}
       {open === "dashboard" && saved && <AddToDashboard query={saved} onClose={close} />}
-      {editing.isDirty && <LeavingGuard />}
+      {editing.isDirty && <LeavingGuard noun="query" />}
     </>
   );
 }

@@ -8,6 +8,7 @@ import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { TextArea, TextField } from "../ui/Fields";
+import { unguarded } from "../ui/LeavingGuard";
 import { Menu, type MenuItem } from "../ui/Menu";
 import "./library.css";
 import { listOf, nounOf, type Item, type Shelf } from "./shelves";
@@ -80,7 +81,7 @@ function Remove({ shelf, item, onClose }: DialogProps): ReactNode {
     async () => {
       await answer(api.DELETE(`/api/${shelf}/{id}`, { params: paramsOf(item) }));
       // Before anything is read again, as this page's own item is gone.
-      await navigate(listOf(shelf, item.kind), { flushSync: true, state: { discards: true } });
+      await navigate(listOf(shelf, item.kind), { flushSync: true, state: unguarded });
     },
     { showsError: true, says: "Deleted." },
   );

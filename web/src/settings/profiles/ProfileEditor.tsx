@@ -2,7 +2,7 @@ import { yaml } from "@codemirror/lang-yaml";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { KeyRound, PlugZap } from "lucide-react";
 import { useEffect, useRef, useState, type ReactNode } from "react";
-import { useBlocker, useNavigate, useParams } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import { answer, api, isRefusal } from "../../api/client";
 import { useChange } from "../../api/useChange";
 import { CodeEditor } from "../../code/CodeEditor";
@@ -10,6 +10,7 @@ import { Button } from "../../ui/Button";
 import { useDialog } from "../../ui/Confirm";
 import { FormDialog } from "../../ui/Dialog";
 import { Checkbox, SelectField } from "../../ui/Fields";
+import { LeavingGuard, unguarded } from "../../ui/LeavingGuard";
 import { Notice, Problem } from "../../ui/Notice";
 import { Page } from "../../ui/Page";
 import { Loaded, Loading } from "../../ui/States";
@@ -40,29 +41,6 @@ async function readStart(profile: string | undefined): Promise<Start> {
   if (!profile) return { starters, text: starters.get("kafka") ?? "" };
   const saved = await answer(api.GET("/api/profiles/{profile}", { params: { path: { profile } } }));
   return { starters, text: saved.yaml };
-}
-
-function KeepChanges({ changed }: { changed: boolean }): ReactNode {
-  // Only a save leaves with notes.
-  const blocker = useBlocker(({ nextLocation }) => changed && !nextLocation.state);
-  useEffect(() => {
-    if (!changed) return;
-    const ask = (event: Event) => event.preventDefault();
-    addEventListener("beforeunload", ask);
-    return () => removeEventListener("beforeunload", ask);
-  }, [changed]);
-  if (blocker.state !== "blocked") return null;
-  return (
-    <FormDialog
-      title="Discard your changes?"
-      verb="Discard"
-      danger
-      onSubmit={blocker.proceed}
-      onClose={blocker.reset}
-    >
-      <p>This profile has changes that are not saved.</p>
-    </FormDialog>
-  );
 }
 
 function ProfileForm({ existing, start }: { existing?: string; start: Start }): ReactNode {
@@ -98,9 +76,8 @@ function ProfileForm({ existing, start }: { existing?: string; start: Start }): 
     {
       showsError: true,
       then({ name, moved, warnings }) {
-        void navigate(list, {
-          state: { name, isNew: !existing, moved, warnings } satisfies SavedNotes,
-        });
+        const notes: SavedNotes = { name, isNew: !existing, moved, warnings };
+        void navigate(list, { state: { ...unguarded, ...notes } });
       },
     },
   );
@@ -246,7 +223,7 @@ function ProfileForm({ existing, start }: { existing?: string; start: Start }): 
         </div>
       </form>
       {dialog}
-      <KeepChanges changed={text !== start.text && !untouched} />
+      {text !== start.text && !untouched && <LeavingGuard noun="profile" />}
     </>
   );
 }
