@@ -1,9 +1,10 @@
 import { useMutation, type UseMutationResult } from "@tanstack/react-query";
+import { useEffect, useRef } from "react";
 import { toast } from "../ui/Toasts";
 import { refresh } from "./cache";
 
 interface Options<Data, Input> {
-  /** Runs once what is shown has been read again. */
+  /** Runs once what is shown has been read again, unless its dialog or page has been left. */
   then?: (data: Data, input: Input) => void;
   /** Announces that it worked. */
   says?: string;
@@ -16,6 +17,13 @@ export function useChange<Data, Input = void>(
   change: (input: Input) => Promise<Data>,
   { then, says, showsError }: Options<Data, Input> = {},
 ): UseMutationResult<Data, Error, Input> {
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => {
+      isShown.current = false;
+    };
+  }, []);
   return useMutation({
     mutationFn: change,
     // The input may be a password.
@@ -23,7 +31,7 @@ export function useChange<Data, Input = void>(
     async onSuccess(data, input) {
       await refresh();
       if (says) toast(says);
-      then?.(data, input);
+      if (isShown.current) then?.(data, input);
     },
     onError(error) {
       if (!showsError) toast(error.message, "danger");

@@ -5,7 +5,14 @@ import { answer, api, type Schemas } from "../api/client";
 
 export const welcomeRead = queryOptions({
   queryKey: welcomeKey,
-  queryFn: () => answer(api.GET("/api/welcome")),
+  async queryFn() {
+    const welcome = await answer(api.GET("/api/welcome"));
+    // The next person must not see what the last one read. They may have signed in in another tab.
+    if (welcome.identity?.id !== cache.getQueryData<typeof welcome>(welcomeKey)?.identity?.id) {
+      cache.removeQueries({ predicate: (query) => query.queryKey[0] !== welcomeKey[0] });
+    }
+    return welcome;
+  },
   // Permissions may have changed meanwhile.
   refetchOnWindowFocus: true,
 });
@@ -19,8 +26,6 @@ export function useIdentity(): Schemas["Identity"] {
   return identity;
 }
 
-/** After a sign-in. The next person must not see what the last one read. */
 export async function noteSignIn(): Promise<void> {
-  cache.removeQueries({ predicate: (query) => query.queryKey[0] !== welcomeKey[0] });
   await cache.query(welcomeRead);
 }

@@ -8,7 +8,7 @@ import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
 import { LeavingGuard } from "../ui/LeavingGuard";
-import type { Query } from "./draft";
+import { createQuery, type Query } from "./draft";
 import type { Editing } from "./useDraft";
 
 interface Props {
@@ -23,12 +23,13 @@ function SaveAs(props: Props & { onClose: () => void }): ReactNode {
   const { saved, editing, kind, onCreated, onClose } = props;
   const [name, setName] = useState(saved ? `${saved.name} (copy)` : "");
   const profile = kind === "streaming" ? props.profile : undefined;
-  const save = useChange(() => editing.saveAs({ kind, name, profile }), {
+  const save = useChange(() => createQuery(editing.draft, { kind, name, profile }), {
     showsError: true,
     says: "Saved.",
-    then(id) {
+    then(query) {
       onClose();
-      onCreated(id);
+      editing.open(query);
+      onCreated(query.id);
     },
   });
   return (

@@ -5,7 +5,7 @@ import { ResultView } from "../results/ResultView";
 import { viewNames, type Result, type ViewType } from "../results/views";
 import { Button } from "../ui/Button";
 import { Menu } from "../ui/Menu";
-import type { DraftView } from "./draft";
+import { nameOf, type DraftView } from "./draft";
 import { ViewSettings } from "./ViewSettings";
 
 interface Props {
@@ -31,14 +31,14 @@ export function Views({ views, onChange, result, otherwise }: Props): ReactNode 
     <section className="card flush views" aria-label="Result">
       <div className="row views-bar">
         <div className="tabs grow" role="group" aria-label="Views">
-          {views.map(({ name }, at) => (
+          {views.map((each, at) => (
             <button
               key={at}
               type="button"
               aria-current={at === index}
               onClick={() => setChosen(at)}
             >
-              {name || "Unnamed"}
+              {nameOf(each)}
             </button>
           ))}
         </div>
@@ -64,7 +64,7 @@ export function Views({ views, onChange, result, otherwise }: Props): ReactNode 
       </div>
       <div className="views-body">
         {view && result ? (
-          <ResultView key={index} label={view.name} view={view} result={result} />
+          <ResultView key={index} label={nameOf(view)} view={view} result={result} />
         ) : (
           <div className="view">{otherwise}</div>
         )}

@@ -1,7 +1,7 @@
 // What the editor holds until it is saved.
 import { answer, api, type Schemas } from "../api/client";
 import type { Kind } from "../library/shelves";
-import type { View } from "../results/views";
+import { viewNames, type View } from "../results/views";
 
 export type Query = Schemas["Query"];
 export type DraftView = View & { id?: number };
@@ -19,7 +19,13 @@ export function newDraft(sql: string): Draft {
   return { sql, views: [{ type: "table", name: "Table", options: {} }] };
 }
 
-const contentOf = ({ type, name, options }: View): View => ({ type, name, options });
+export const nameOf = ({ type, name }: View): string => name.trim() || viewNames[type];
+
+const contentOf = (view: View): View => ({
+  type: view.type,
+  name: nameOf(view),
+  options: view.options,
+});
 const isSameView = (a: View, b: View | undefined) =>
   b !== undefined && JSON.stringify(contentOf(a)) === JSON.stringify(contentOf(b));
 
@@ -29,13 +35,6 @@ export function isSame(a: Draft, b: Draft): boolean {
     a.views.length === b.views.length &&
     a.views.every((view, index) => isSameView(view, b.views[index]))
   );
-}
-
-export function createQuery(
-  { sql }: Draft,
-  about: { kind: Kind; name: string; profile?: string },
-): Promise<Query> {
-  return answer(api.POST("/api/queries", { body: { ...about, sql } }));
 }
 
 /**
@@ -70,4 +69,22 @@ export async function saveDraft(
       note(await answer(api.PATCH(one, { params: { path }, body: content })), ids);
     }
   }
+}
+
+/** Saves all of `draft` as a new query, or else none of it. */
+export async function createQuery(
+  { sql, views }: Draft,
+  about: { kind: Kind; name: string; profile?: string },
+): Promise<Query> {
+  let query = await answer(api.POST("/api/queries", { body: { ...about, sql } }));
+  // A new query comes with one view, which becomes the draft's first.
+  const [first] = query.visualizations;
+  const own = views.map((view, at) => ({ ...view, id: at ? undefined : first?.id }));
+  try {
+    await saveDraft(query, { sql, views: own }, (grown) => (query = grown));
+  } catch (error) {
+    await answer(api.DELETE("/api/queries/{id}", { params: { path: { id: query.id } } }));
+    throw error;
+  }
+  return query;
 }

@@ -7,7 +7,16 @@ import { ResultTable } from "./ResultTable";
 import { figureOf, textOf } from "./values";
 import { flawOf, mappingOf, type Mapping, type Result, type View } from "./views";
 
-const Chart = lazy(() => import("../charts/Chart"));
+function NoChart(): ReactNode {
+  return (
+    <Empty icon={ChartNoAxesCombined} title="Charts could not be loaded">
+      The server was away, or has been upgraded. Save any changes, and reload the page.
+    </Empty>
+  );
+}
+
+// A failure would otherwise take the whole page, and an editor's changes with it.
+const Chart = lazy(() => import("../charts/Chart").catch(() => ({ default: NoChart })));
 
 function Counter({ result, mapping }: { result: Result; mapping: Mapping }): ReactNode {
   const index = result.columns?.findIndex(({ name }) => name === mapping.y[0]) ?? -1;
