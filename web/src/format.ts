@@ -57,3 +57,7 @@ export function formatTime(time: string | number): string {
 export function sentence(message: string): string {
   return message.replace(/^[a-z](?=[a-z]*[ ,])/, (first) => first.toUpperCase());
 }
+
+export function shortened(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
+}

@@ -1,6 +1,6 @@
 // From points to ECharts' settings. Names go in through functions, as it reads strings as templates.
 import type { EChartsCoreOption } from "echarts/core";
-import { counted, formatShare } from "../format";
+import { counted, formatShare, shortened } from "../format";
 import { compareText } from "../results/values";
 import type { Mapping, ViewType } from "../results/views";
 import { mostSeries, type Plot, type Point } from "./plot";
@@ -20,10 +20,11 @@ const holeColour = "#e0a11b";
 const fontFamily = '"Inter Variable", system-ui, sans-serif';
 const colourAt = (index: number) => palette[index % palette.length] ?? "";
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 6 });
-const shortened = (name: string) => (name.length > 24 ? `${name.slice(0, 23)}…` : name);
+const labelOf = (name: string) => shortened(name, 24);
 
 interface Hovered {
-  seriesIndex: number;
+  /** Its index would not do: the holes keep theirs when a series is added after them. */
+  seriesId: string;
   dataIndex: number;
 }
 
@@ -55,7 +56,7 @@ function common(colours: Colours, hasLegend: boolean, tooltip: object): EChartsC
       itemWidth: 10,
       itemHeight: 10,
       itemGap: 14,
-      formatter: shortened,
+      formatter: labelOf,
       textStyle,
       pageTextStyle: textStyle,
       pageIconColor: colours.text,
@@ -164,7 +165,7 @@ function axes(type: ViewType, plot: Plot, colours: Colours): EChartsCoreOption {
       },
     },
     number: { type: "value", scale: true, axisLabel: {} },
-    other: { type: "category", data: plot.categories, axisLabel: { formatter: shortened } },
+    other: { type: "category", data: plot.categories, axisLabel: { formatter: labelOf } },
   }[plot.axis];
   return {
     grid: {
@@ -203,13 +204,12 @@ export function optionsOf(
   if (type === "pie") return pie(plot, colours);
   const isJoined = (type === "line" || type === "area") && plot.mayJoin;
   const formatter = (hovered: Hovered | Hovered[]) => {
-    const found = [hovered].flat().flatMap(({ seriesIndex, dataIndex }) => {
-      const series = plot.series[seriesIndex];
+    const found = [hovered].flat().flatMap(({ seriesId, dataIndex }) => {
+      const index = Number(seriesId);
+      const series = plot.series[index];
       const row = series?.points[dataIndex]?.row;
       if (!series || !row) return [];
-      return [
-        { row, colour: colourAt(seriesIndex), name: series.name, figure: series.figure(row) },
-      ];
+      return [{ row, colour: colourAt(index), name: series.name, figure: series.figure(row) }];
     });
     return found[0] ? tip(plot.heading(found[0].row), found) : "";
   };

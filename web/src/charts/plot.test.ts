@@ -80,6 +80,10 @@ test("whatever is not drawn is counted", () => {
       ["y", 2],
     ]).notes,
   ).toEqual(["Not drawn: 1 value below zero or null"]);
+  const odd = ["Infinity", "NaN", null, 1].map((value, at) => [String(at), value]);
+  expect(plot(line, ["VARCHAR", "DOUBLE"], odd).notes).toEqual([
+    "Not drawn: 2 infinite or NaN values",
+  ]);
   const many = Array.from({ length: 26 }, (_, n) => [n ? time(1) : null, `group ${n}`, n]);
   expect(plot(line, ["DATE", "VARCHAR", "BIGINT"], many).notes).toEqual([
     "Not drawn: 1 row with no a",

@@ -96,12 +96,14 @@ export function plotOf(type: ViewType, mapping: Mapping, result: Result): Plot {
   const holes = axis === "time" ? holesOf(result, places) : [];
   const isJoined = type === "line" || type === "area";
   let hidden = 0;
+  let unreal = 0;
 
   const series = wanted.slice(0, mostSeries).map(({ name, y }): Series => {
     let points = (groups.get(name) ?? []).map((each): Point => ({
       ...each,
       y: placeOf(each.row[y.index], "number"),
     }));
+    unreal += points.filter((point) => point.y === null && point.row?.[y.index] !== null).length;
     if (mapping.stacked || type === "bar") {
       // Stacks and bars have one value at each place.
       const at = new Map(points.map((point) => [point.x, point]));
@@ -117,6 +119,9 @@ export function plotOf(type: ViewType, mapping: Mapping, result: Result): Plot {
   });
   if (hidden > 0) {
     notes.push(`Not drawn: ${counted(hidden, "value")} whose ${mapping.x} repeats. Group by it.`);
+  }
+  if (unreal > 0 && type !== "pie") {
+    notes.push(`Not drawn: ${counted(unreal, "infinite or NaN value")}`);
   }
   const mayJoin = axis === "time" || !("gaps" in result) || result.gaps.length === 0;
   if (isJoined && !mayJoin) notes.push(`Points are not joined, as ${mapping.x} is no timestamp`);

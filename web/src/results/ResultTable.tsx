@@ -2,6 +2,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import { useMemo, useRef, useState, type ReactNode } from "react";
 import type { Schemas } from "../api/client";
+import { shortened } from "../format";
 import { Dialog } from "../ui/Dialog";
 import { Empty } from "../ui/States";
 import "./results.css";
@@ -98,7 +99,7 @@ export function ResultTable({ label, result }: Props): ReactNode {
         </th>
         {row.map((value, at) => (
           <td key={at} className={`${kinds[at] ?? ""} ${value === null ? "null" : ""}`}>
-            {textOf(value, kinds[at]).slice(0, longestCell)}
+            {shortened(textOf(value, kinds[at]), longestCell)}
           </td>
         ))}
       </tr>

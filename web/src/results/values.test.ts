@@ -10,6 +10,8 @@ test.each([
   [1234.5678, "DOUBLE", "1,234.57"],
   [0.000012345, "DOUBLE", "0.0000123"],
   ["NaN", "DOUBLE", "NaN"],
+  ["18446744073709551615", "UBIGINT", "18,446,744,073,709,551,615"],
+  [-1234, "SMALLINT", "-1,234"],
   ["12345", "VARCHAR", "12345"],
 ])("the figure of %s as %s", (value, type, figure) => {
   expect(figureOf(value, column(type))).toBe(figure);

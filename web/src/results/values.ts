@@ -15,7 +15,8 @@ export function tableOf({ columns, rows }: Pick<Schemas["Result"], "columns" | "
 }
 
 export function kindOf({ type }: Column): ValueKind {
-  if (/^(INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/.test(type)) return "number";
+  if (/^(U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/.test(type))
+    return "number";
   return /^(DATE|TIMESTAMP|TIMESTAMPTZ)$/.test(type) ? "time" : "other";
 }
 

@@ -1,5 +1,6 @@
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { useState, type ReactNode } from "react";
+import { shortened } from "../format";
 import { textOf, type Column, type Row } from "../results/values";
 import { ValueTree } from "../results/ValueTree";
 import { Badge } from "../ui/Badge";
@@ -52,12 +53,12 @@ export function Message({ columns, row }: { columns: Column[]; row: Row }): Reac
           {textOf(about("partition"))}:{textOf(about("offset"))}
         </span>
         <span className={about("key") === null ? "null" : undefined}>
-          {textOf(about("key")).slice(0, longestPreview)}
+          {shortened(textOf(about("key")), longestPreview)}
         </span>
         <span>
           {about("error") !== null && <Badge tone="warning">Not decoded</Badge>}
           {isTombstone && <Badge>Tombstone</Badge>}
-          {textOf(preview).slice(0, longestPreview)}
+          {shortened(textOf(preview), longestPreview)}
         </span>
       </button>
       {open && details()}
