@@ -2,11 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { Pause, Play, Radio } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "react-router";
-import { answer, api, ApiError, isRefusal } from "../api/client";
+import { answer, api, ApiError } from "../api/client";
 import { useChange } from "../api/useChange";
 import { useIdentity } from "../app/identity";
 import { Facts } from "../live/Facts";
 import { Obstacle } from "../live/Obstacle";
+import { useOvertaken } from "../live/useOvertaken";
 import { usePoll } from "../live/usePoll";
 import { Button } from "../ui/Button";
 import { Problem } from "../ui/Notice";
@@ -49,11 +50,14 @@ export function StreamingDashboard({ dashboard }: { dashboard: Dashboard }): Rea
     showsError: true,
     then: () => setLive(true),
   });
+  useOvertaken(start, obstacle);
   const makeLive = () => (mayStart && !obstacle ? start.mutate() : setLive(true));
+  // One button makes it live and holds it still, and so keeps the keyboard's focus.
   const controls = (
     <>
       {(!isLive || (hasCold && mayStart)) && (
         <Button
+          key={isLive ? "again" : "toggle"}
           look="primary"
           icon={Play}
           busy={start.isPending}
@@ -64,7 +68,7 @@ export function StreamingDashboard({ dashboard }: { dashboard: Dashboard }): Rea
         </Button>
       )}
       {isLive && (
-        <Button icon={Pause} onClick={() => setLive(false)}>
+        <Button key="toggle" icon={Pause} onClick={() => setLive(false)}>
           Hold still
         </Button>
       )}
@@ -88,9 +92,7 @@ export function StreamingDashboard({ dashboard }: { dashboard: Dashboard }): Rea
         aria-label={`Its topics are ${isConsumed ? "" : "not "}being consumed`}
       />
       {obstacle && <Obstacle problem={obstacle} />}
-      <Problem
-        error={obstacle && isRefusal(start.error, "no_slot") ? null : (start.error ?? poll.error)}
-      />
+      <Problem error={start.error ?? poll.error} />
       <Facts
         streams={results.length > 0 ? [...polled.values()] : (known?.streams ?? [])}
         now={poll.isCurrent ? results[0]?.at : undefined}

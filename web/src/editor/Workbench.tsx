@@ -93,23 +93,29 @@ export function StreamingWorkbench(props: Props): ReactNode {
   const run = useStreaming(props.profile, sql);
   const { result, obstacle } = run;
   const mayRun = sql.trim() !== "" && props.profile !== "" && !obstacle;
+  const starter = (
+    <Button
+      key={run.isOn ? "again" : "toggle"}
+      look="primary"
+      icon={mayStart ? Play : Eye}
+      busy={run.isStarting}
+      disabled={!mayRun}
+      onClick={run.start}
+    >
+      {mayStart ? "Start streaming" : "Watch"}
+    </Button>
+  );
+  // The button that starts becomes the one that stops, and so keeps the keyboard's focus.
   const controls = (
     <>
-      {run.needsStart && (
-        <Button
-          look="primary"
-          icon={mayStart ? Play : Eye}
-          busy={run.isStarting}
-          disabled={!mayRun}
-          onClick={run.start}
-        >
-          {mayStart ? "Start streaming" : "Watch"}
-        </Button>
-      )}
+      {run.needsStart && starter}
       {run.isOn && (
-        <Button icon={Square} onClick={run.stop}>
+        <Button key="toggle" icon={Square} onClick={run.stop}>
           Stop watching
         </Button>
+      )}
+      {result && run.profile !== props.profile && (
+        <p className="hint">The result is from the profile {run.profile}.</p>
       )}
       {obstacle && <Obstacle problem={obstacle} />}
     </>

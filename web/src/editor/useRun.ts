@@ -3,6 +3,7 @@ import { useState } from "react";
 import { cache } from "../api/cache";
 import { answer, api, isRefusal, type Schemas } from "../api/client";
 import { useIdentity } from "../app/identity";
+import { useOvertaken } from "../live/useOvertaken";
 import { usePoll } from "../live/usePoll";
 import type { Result } from "../results/views";
 import { useSettled } from "../ui/time";
@@ -33,6 +34,8 @@ export function useExecution(sql: string): Run {
 
 export interface Streaming extends Run {
   result: Schemas["StreamResult"] | undefined;
+  /** That `result` is of. */
+  profile: string;
   isOn: boolean;
   isCurrent: boolean;
   at: number;
@@ -94,6 +97,7 @@ export function useStreaming(profile: string, sql: string): Streaming {
   const known = settled === sql && needsStart ? check.data : undefined;
   const isWarm = known?.streams.every(({ state }) => state !== "cold");
   const obstacle = (!isWarm && known?.obstacle) || undefined;
+  useOvertaken(start, obstacle);
   return {
     start: () => start.mutate({ profile, sql }),
     stop: () => setWatched({ ...watched, on: false }),
@@ -104,8 +108,8 @@ export function useStreaming(profile: string, sql: string): Streaming {
     needsStart,
     result: poll.data,
     sql: start.error ? start.variables.sql : watched.sql,
-    // The obstacle says the same, and goes when a slot comes free.
-    error: obstacle && isRefusal(start.error, "no_slot") ? null : (start.error ?? poll.error),
+    profile: watched.profile,
+    error: start.error ?? poll.error,
     streams: known?.streams ?? [],
     obstacle,
     typingError: settled === sql ? check.error : null,

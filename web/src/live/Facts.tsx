@@ -54,7 +54,9 @@ function Figures({ stream }: { stream: Stream }): ReactNode {
 function TimeLimit({ stream, now }: { stream: Stream; now: string }): ReactNode {
   const { profile, topic, confirm_by: deadline, needs_confirmation: isOver } = stream;
   const mayConfirm = useIdentity().use_streams;
-  const limit = useQuery(streamsRead).data?.limits.confirm_after_seconds ?? 0;
+  // An administrator may set one while this page is open.
+  const read = useQuery({ ...streamsRead, refetchInterval: deadline ? 15_000 : false });
+  const limit = read.data?.limits.confirm_after_seconds ?? 0;
   const confirm = useChange(() =>
     answer(
       api.POST("/api/profiles/{profile}/topics/{topic}/confirm", {

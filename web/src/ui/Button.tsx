@@ -6,12 +6,13 @@ interface Props extends ComponentProps<"button"> {
   icon?: LucideIcon;
   /** The name of a button that shows only its icon. */
   label?: string;
-  /** Ignores presses but keeps the keyboard's focus, which a disabled button would lose. */
   busy?: boolean;
 }
 
+/** One that is busy or disabled ignores presses, but keeps the keyboard's focus. */
 export function Button(props: Props): ReactNode {
-  const { look = "plain", icon, label, busy, className = "", children, onClick, ...rest } = props;
+  const { look = "plain", icon, label, busy, disabled, className = "", ...others } = props;
+  const { children, onClick, ...rest } = others;
   const Icon = busy ? LoaderCircle : icon;
   return (
     <button
@@ -20,7 +21,8 @@ export function Button(props: Props): ReactNode {
       aria-label={label}
       title={label}
       aria-busy={busy}
-      onClick={busy ? (event) => event.preventDefault() : onClick}
+      aria-disabled={disabled}
+      onClick={busy || disabled ? (event) => event.preventDefault() : onClick}
       {...rest}
     >
       {Icon && <Icon className={busy ? "spinning" : undefined} />}
