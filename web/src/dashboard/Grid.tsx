@@ -22,11 +22,17 @@ function useLayout({ id, panels }: Dashboard): [Place[], (layout: Place[]) => vo
   const { queryKey } = dashboardRead(id);
   const save = useMutation({
     scope: { id: "layout" },
-    mutationFn: (layout: Place[]) =>
-      answer(
-        api.PATCH("/api/dashboards/{id}", { params: { path: { id } }, body: { panels: layout } }),
-      ),
-    onSuccess: (dashboard) => cache.setQueryData(queryKey, dashboard),
+    mutationFn(layout: Place[]) {
+      const body = {
+        panels: layout.map(({ id, x, y, width, height }) => ({ id, x, y, width, height })),
+      };
+      return answer(api.PATCH("/api/dashboards/{id}", { params: { path: { id } }, body }));
+    },
+    async onSuccess(dashboard) {
+      // A read that began before this would bring the old layout back.
+      await cache.cancelQueries({ queryKey });
+      cache.setQueryData(queryKey, dashboard);
+    },
     onError(error) {
       toast(error.message, "danger");
       return cache.invalidateQueries({ queryKey });
@@ -69,7 +75,7 @@ export function Grid({ dashboard, editing, children }: Props): ReactNode {
       if (drag?.layout) save(drag.layout);
       setDrag(undefined);
     },
-    onPointerCancel: () => setDrag(undefined),
+    onLostPointerCapture: () => setDrag(undefined),
     onKeyDown(event: KeyboardEvent) {
       const step = arrows[event.key];
       if (!step) return;
