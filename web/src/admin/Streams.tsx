@@ -8,10 +8,11 @@ import { useChange } from "../api/useChange";
 import { counted, formatBytes, formatCount, formatDuration } from "../format";
 import { formatRate, formatShare } from "../format";
 import { StateBadge } from "../live/StateBadge";
+import { ConfirmStop } from "../live/StopStream";
 import { Figures, Names, Part } from "../settings/parts";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { Confirm, useDialog } from "../ui/Confirm";
+import { useDialog } from "../ui/Confirm";
 import { Problem } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { PagedList } from "../ui/PagedList";
@@ -48,20 +49,12 @@ function PinButton({ pinned, ...stream }: Named & { pinned: boolean }): ReactNod
 
 function Stop({ stream, onClose }: { stream: Stream; onClose: () => void }): ReactNode {
   return (
-    <Confirm
-      title={`Stop ${stream.topic}?`}
-      verb="Stop"
-      says={`Stopped ${stream.topic}.`}
-      request={() =>
-        answer(api.POST("/api/profiles/{profile}/topics/{topic}/stop", paramsOf(stream)))
-      }
-      onClose={onClose}
-    >
+    <ConfirmStop profile={stream.profile} topic={stream.topic} onClose={onClose}>
       <p>
         This drops its window{stream.pinned && " and its pin"}, and frees its slot. Watching now:{" "}
         {stream.viewers.join(", ") || "nobody"}.
       </p>
-    </Confirm>
+    </ConfirmStop>
   );
 }
 

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { CircleUser, KeyRound, LayoutDashboard, LogOut, Moon, Plus } from "lucide-react";
 import { Radio, Sun, Table2 } from "lucide-react";
 import { useEffect, useState, type ReactNode } from "react";
-import { Link, Outlet, useNavigate } from "react-router";
+import { Link, Outlet, ScrollRestoration, useNavigate } from "react-router";
 import { rejoin } from "../api/cache";
 import { answer, api } from "../api/client";
 import { useReachable } from "../api/connection";
@@ -139,6 +139,7 @@ export function Shell(): ReactNode {
         <Outlet />
       </main>
       <Toasts />
+      <ScrollRestoration />
     </IdentityContext>
   );
 }

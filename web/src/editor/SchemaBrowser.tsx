@@ -2,6 +2,7 @@ import { ChevronDown, ChevronRight, TextCursorInput } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Button } from "../ui/Button";
 import { SearchBox } from "../ui/Fields";
+import { matching } from "../ui/matching";
 import { Problem } from "../ui/Notice";
 import { Empty, Loaded, Loading } from "../ui/States";
 import { quoted } from "./sql";
@@ -17,8 +18,7 @@ interface Props {
 export function SchemaBrowser({ noun, sources, empty, insert }: Props): ReactNode {
   const [search, setSearch] = useState("");
   const [toggled, setToggled] = useState(new Map<string, boolean>());
-  const matches = ({ name }: { name: string }) =>
-    name.toLowerCase().includes(search.trim().toLowerCase());
+  const matches = ({ name }: { name: string }) => matching([name], search, String).length > 0;
   const found = sources.list.filter((source) => matches(source) || source.columns?.some(matches));
 
   const entry = (source: Sources["list"][number]) => {

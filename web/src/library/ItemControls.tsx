@@ -6,6 +6,7 @@ import { answer, api } from "../api/client";
 import { useChange } from "../api/useChange";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { Confirm } from "../ui/Confirm";
 import { FormDialog } from "../ui/Dialog";
 import { TextArea, TextField } from "../ui/Fields";
 import { unguarded } from "../ui/LeavingGuard";
@@ -77,25 +78,21 @@ function Rename({ shelf, item, onClose }: DialogProps): ReactNode {
 
 function Remove({ shelf, item, onClose }: DialogProps): ReactNode {
   const navigate = useNavigate();
-  const remove = useChange(
-    async () => {
-      await answer(api.DELETE(`/api/${shelf}/{id}`, { params: paramsOf(item) }));
-      // Before anything is read again, as this page's own item is gone.
-      await navigate(listOf(shelf, item.kind), { flushSync: true, state: unguarded });
-    },
-    { showsError: true, says: "Deleted." },
-  );
+  const remove = async () => {
+    await answer(api.DELETE(`/api/${shelf}/{id}`, { params: paramsOf(item) }));
+    // Before anything is read again, as this page's own item is gone.
+    await navigate(listOf(shelf, item.kind), { flushSync: true, state: unguarded });
+  };
   return (
-    <FormDialog
+    <Confirm
       title={`Delete ${item.name}?`}
       verb="Delete"
-      danger
-      change={remove}
-      onSubmit={() => remove.mutate()}
+      says="Deleted."
+      request={remove}
       onClose={onClose}
     >
       <p>This cannot be undone. To put the {nounOf(shelf)} out of the way, archive it instead.</p>
-    </FormDialog>
+    </Confirm>
   );
 }
 

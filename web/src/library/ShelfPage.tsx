@@ -2,11 +2,11 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Link, useNavigate, useSearchParams } from "react-router";
-import { formatCount } from "../format";
 import { Button } from "../ui/Button";
 import { SearchBox } from "../ui/Fields";
 import { List } from "../ui/List";
 import { Page, PageTabs } from "../ui/Page";
+import { Pager } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/States";
 import { Ago, useSettled } from "../ui/time";
 import { Chips, Favorite } from "./ItemControls";
@@ -82,16 +82,17 @@ export function ShelfPage({ shelf, kind }: Props): ReactNode {
   const [parameters, setParameters] = useSearchParams();
   const view = (Object.keys(views).find((v) => v === parameters.get("view")) ?? "all") as View;
   const [typed, setTyped] = useState("");
-  const [offset, setOffset] = useState(0);
   const [creating, setCreating] = useState(false);
   const search = useSettled(typed.trim(), 200);
+  // Another view or search begins at its first page.
+  const [turned, setTurned] = useState({ view, search, page: 0 });
+  const page = turned.view === view && turned.search === search ? turned.page : 0;
   const read = useQuery({
-    ...shelfRead(shelf, { kind, view, search, offset, limit: pageSize }),
+    ...shelfRead(shelf, { kind, view, search, offset: page * pageSize, limit: pageSize }),
     placeholderData: keepPreviousData,
   });
   const create = () =>
     shelf === "queries" ? void navigate(`/queries/new?kind=${kind}`) : setCreating(true);
-  const total = read.data?.total ?? 0;
   return (
     <Page
       title={titleOf({ shelf, kind })}
@@ -115,23 +116,13 @@ export function ShelfPage({ shelf, kind }: Props): ReactNode {
               key={name}
               look="quiet"
               aria-pressed={name === view}
-              onClick={() => {
-                setOffset(0);
-                setParameters(name === "all" ? {} : { view: name });
-              }}
+              onClick={() => setParameters(name === "all" ? {} : { view: name })}
             >
               {words}
             </Button>
           ))}
         </div>
-        <SearchBox
-          label={`Search ${shelf}`}
-          value={typed}
-          onChange={(text) => {
-            setOffset(0);
-            setTyped(text);
-          }}
-        />
+        <SearchBox label={`Search ${shelf}`} value={typed} onChange={setTyped} />
       </div>
       <Loaded read={read}>
         {({ items }) => (
@@ -142,21 +133,14 @@ export function ShelfPage({ shelf, kind }: Props): ReactNode {
           />
         )}
       </Loaded>
-      {(total > pageSize || offset > 0) && (
-        <div className="row">
-          <span className="grow muted">
-            {offset + 1}–{Math.min(offset + pageSize, total)} of {formatCount(total)}
-          </span>
-          <Button disabled={offset === 0} onClick={() => setOffset(offset - pageSize)}>
-            Previous
-          </Button>
-          <Button
-            disabled={offset + pageSize >= total}
-            onClick={() => setOffset(offset + pageSize)}
-          >
-            Next
-          </Button>
-        </div>
+      {read.data && (
+        <Pager
+          label={shelf}
+          page={page}
+          onTurn={(to) => setTurned({ view, search, page: to })}
+          size={pageSize}
+          total={read.data.total}
+        />
       )}
       {creating && <NewDashboard kind={kind} onClose={() => setCreating(false)} />}
     </Page>

@@ -4,6 +4,9 @@ import { Link } from "react-router";
 import { useIdentity } from "../app/identity";
 import { Empty } from "../ui/States";
 
+export const sourcesOf = (profile: string) =>
+  `/settings/sources?${new URLSearchParams({ profile })}`;
+
 export function NoProfiles(): ReactNode {
   return (
     <Empty title="No clusters">
@@ -19,12 +22,11 @@ export function NoProfiles(): ReactNode {
 }
 
 export function NoTopics({ profile }: { profile: string }): ReactNode {
-  const sources = `/settings/sources?${new URLSearchParams({ profile }).toString()}`;
   return (
     <Empty title="No topics are enabled">
       {useIdentity().manage_streams ? (
         <>
-          Choose some under <Link to={sources}>Streaming Data Sources</Link>.
+          Choose some under <Link to={sourcesOf(profile)}>Streaming Data Sources</Link>.
         </>
       ) : (
         "Ask somebody with manage_streams to enable one."

@@ -9,6 +9,7 @@ import { tableOf } from "../results/values";
 import { Button } from "../ui/Button";
 import { Copyable } from "../ui/Copy";
 import { SearchBox, SelectField } from "../ui/Fields";
+import { matching } from "../ui/matching";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
@@ -113,7 +114,7 @@ function Cluster({ profiles }: { profiles: string[] }): ReactNode {
   const read = useQuery(topicsRead(profile));
   const names = read.data?.map(({ name }) => name) ?? [];
   const topic = parameters.get("topic") ?? names[0];
-  const found = names.filter((name) => name.toLowerCase().includes(search.trim().toLowerCase()));
+  const found = matching(names, search, (name) => name);
   return (
     <div className="with-side">
       <nav className="card side" aria-label="Enabled topics">

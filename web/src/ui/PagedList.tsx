@@ -1,7 +1,6 @@
 import { useState, type ComponentProps, type ReactNode } from "react";
-import { formatCount } from "../format";
-import { Button } from "./Button";
 import { List } from "./List";
+import { Pager } from "./Pager";
 
 type Props<Item> = ComponentProps<typeof List<Item>> & { size?: number };
 
@@ -11,23 +10,10 @@ export function PagedList<Item>({ items, size = 50, ...list }: Props<Item>): Rea
   const last = Math.max(Math.ceil(items.length / size) - 1, 0);
   const page = Math.min(wanted, last);
   const shown = items.slice(page * size, (page + 1) * size);
-  const [from, to, all] = [page * size + 1, page * size + shown.length, items.length];
   return (
     <>
       <List {...list} items={shown} />
-      {last > 0 && (
-        <nav className="row" aria-label={`Pages of ${list.label}`}>
-          <p className="grow muted" aria-live="polite">
-            {formatCount(from)} to {formatCount(to)} of {formatCount(all)}
-          </p>
-          <Button disabled={page === 0} onClick={() => setPage(page - 1)}>
-            Previous
-          </Button>
-          <Button disabled={page === last} onClick={() => setPage(page + 1)}>
-            Next
-          </Button>
-        </nav>
-      )}
+      <Pager label={list.label} page={page} onTurn={setPage} size={size} total={items.length} />
     </>
   );
 }

@@ -5,6 +5,7 @@ import { Link, useLocation, useNavigate } from "react-router";
 import { answer, api } from "../../api/client";
 import { profilesRead, topicsRead } from "../../api/reads";
 import { counted } from "../../format";
+import { sourcesOf } from "../../topics/Nothing";
 import { Badge } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Confirm, useDialog } from "../../ui/Confirm";
@@ -23,8 +24,6 @@ export interface SavedNotes {
   moved: string[];
   warnings: string[];
 }
-
-const sourcesOf = (profile: string) => `/settings/sources?${new URLSearchParams({ profile })}`;
 
 function Saved({ name, isNew, moved, warnings }: SavedNotes): ReactNode {
   const notes = [...warnings, ...moved];
