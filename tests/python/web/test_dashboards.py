@@ -132,6 +132,9 @@ def test_panels_are_moved_and_resized_by_pointer_and_by_keyboard(site, browse):
 
     button(page, "Arrange").click()
     check_accessible(page)
+    with page.expect_response(lambda response: response.request.method == "PATCH") as at_the_edge:
+        page.get_by_role("button", name="Move First").press("ArrowUp")
+    assert at_the_edge.value.ok
     column = panel(page, "Second").bounding_box()["x"] - panel(page, "First").bounding_box()["x"]
     drag("Move Second", -column, 0)
     await_places((0, 3, 4, 3), (0, 0, 4, 3))
