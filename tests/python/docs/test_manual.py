@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from manual import commands, package
+from manual import commands, markdown, package
 from support.manual import PAGES, ROOT, check, check_python, check_shell, examples_in
 
 NOT_RUN = [example for page in PAGES for example in examples_in(page) if example.excuse]
@@ -52,3 +52,22 @@ def test_so_do_the_examples_in_help_and_docstrings():
 def test_those_checks_can_fail(checker, code):
     with pytest.raises((AssertionError, AttributeError, ImportError, TypeError)):
         checker(code)
+
+
+def without_code(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    return set(map(markdown.anchor, re.findall(r"^#+ (.*)", without_code(page), re.MULTILINE)))
+
+
+def test_every_link_leads_somewhere_and_the_readme_to_every_page():
+    broken = []
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md"]:
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", without_code(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+    assert [page.name for page in PAGES[1:] if page.name not in PAGES[0].read_text()] == []
