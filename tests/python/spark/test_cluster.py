@@ -15,9 +15,11 @@ from pyspark.errors import AnalysisException
 from pyspark.sql.functions import partitioning
 
 import streammill as sm
+from support.manual import ROOT, examples_in
 from support.nats_peer import running_nats
 from support.notebook_server import NotebookServer
 from support.peer import PROVIDERS, Record, new_name, numbered
+from support.reader import Reader
 from support.registry import bare_avro, record
 from support.spark import on_sqlite_catalog, spark_session
 from support.spark_cluster import standalone_cluster
@@ -190,6 +192,29 @@ def test_a_stream_restarts_from_its_checkpoint(spark, site):
         query.stop()
 
     assert numbers(spark.read.schema("n long").json(output)) == [1, 2, 3, 4, 5]
+
+
+def test_the_examples_of_the_docs(spark, kafka, client, tmp_path, capsys):
+    topic = kafka.create([{"region": "north", "amount": 40}, {"region": "north", "amount": 2}])
+    spark.sql("create namespace manual")
+    with contextlib.closing(Reader(tmp_path, kafka.bootstrap)) as reader:
+        vars(reader.module).update(spark=spark, client=client)
+        reader.stand_ins |= {
+            '"prod"': repr(kafka.url),
+            '"orders"': repr(topic),
+            "/checkpoints": str(tmp_path),
+            "lake.": "streammill.",
+            "bronze.orders": "manual.backfilled",
+            "silver.orders": "manual.streamed",
+        }
+        for example in examples_in(ROOT / "docs/spark.md"):
+            reader.follow(example)
+            for query in spark.streams.active:
+                query.processAllAvailable()
+                query.stop()
+
+    assert "42|" in capsys.readouterr().out
+    assert len(sm.table("manual.backfilled").read()) == len(sm.table("manual.streamed").read()) == 2
 
 
 def test_a_job_outlives_a_worker_that_is_killed(spark, site):
