@@ -53,6 +53,11 @@ test("points are not joined where a gap cannot be placed", () => {
   });
 });
 
+test.each([-7200, 7200])("nor are they on times that are %i seconds off the clock", (offset) => {
+  expect(overTime([offset + 1, offset + 60], [[3, 59]]).mayJoin).toBe(false);
+  expect(overTime([offset + 1, offset + 60], []).mayJoin).toBe(true);
+});
+
 test("stacked series line up, and all break at a gap", () => {
   const rows = [
     [time(1), "x", 5],

@@ -44,18 +44,25 @@ function locate(columns: Column[], name: string): { index: number; column: Colum
   return { index, column: columns[index] ?? { name, type: "" } };
 }
 
-/** Those that touch the drawn span or follow closely on it, such as one that still lasts. */
-function holesOf(result: Result, places: number[]): Hole[] {
-  if (!("gaps" in result) || places.length === 0) return [];
+/**
+ * Those that touch the drawn span or follow closely on it, such as one that still lasts. Nothing
+ * if there is no telling where they are.
+ */
+function holesOf(result: Result, places: number[]): Hole[] | undefined {
+  if (!("gaps" in result) || result.gaps.length === 0 || places.length === 0) return [];
   const [first, last] = [Math.min(...places), Math.max(...places)];
   const reach = last + Math.max(last - first, 60_000);
-  return result.gaps
+  const holes = result.gaps
     .map((gap) => ({
       name: gapNames[gap.kind],
       from: Math.max(Date.parse(gap.from), first),
       to: Date.parse(gap.to ?? result.at),
     }))
     .filter(({ from, to }) => from <= to && from <= reach);
+  // A producer's own times may be hours off the server's, and a gap anywhere among them.
+  const isOffClock =
+    first > Date.parse(result.at) || result.gaps.every((gap) => Date.parse(gap.from) > reach);
+  return isOffClock && places.length > 1 ? undefined : holes;
 }
 
 function brokenAt(holes: Hole[], points: Point[]): Point[] {
@@ -93,7 +100,8 @@ export function plotOf(type: ViewType, mapping: Mapping, result: Result): Plot {
     .flatMap((name) => mapping.y.map((y) => ({ name, y: locate(columns, y) })));
   if (wanted.length > mostSeries) notes.push(`Only ${mostSeries} of ${wanted.length} series`);
   const places = [...new Set(placed.map((each) => each.x))];
-  const holes = axis === "time" ? holesOf(result, places) : [];
+  const found = axis === "time" ? holesOf(result, places) : undefined;
+  const holes = found ?? [];
   const isJoined = type === "line" || type === "area";
   let hidden = 0;
   let unreal = 0;
@@ -123,8 +131,9 @@ export function plotOf(type: ViewType, mapping: Mapping, result: Result): Plot {
   if (unreal > 0 && type !== "pie") {
     notes.push(`Not drawn: ${counted(unreal, "infinite or NaN value")}`);
   }
-  const mayJoin = axis === "time" || !("gaps" in result) || result.gaps.length === 0;
-  if (isJoined && !mayJoin) notes.push(`Points are not joined, as ${mapping.x} is no timestamp`);
+  const mayJoin = found !== undefined || !("gaps" in result) || result.gaps.length === 0;
+  const why = axis === "time" ? "is far from the gap's times" : "is no timestamp";
+  if (isJoined && !mayJoin) notes.push(`Points are not joined, as ${mapping.x} ${why}`);
   const undrawable = series[0]?.points.filter(({ y }) => y === null || y < 0).length ?? 0;
   if (type === "pie" && undrawable > 0) {
     notes.push(`Not drawn: ${counted(undrawable, "value")} below zero or null`);
