@@ -77,7 +77,7 @@ export function Audit(): ReactNode {
         />
         <Filter
           label="Action"
-          placeholder="Any, such as streams"
+          placeholder="Any"
           suggestions={[...families, ...(read.data ?? []).map(({ action }) => action)]}
           value={typed.action}
           onChange={(action) => setTyped({ ...typed, action })}

@@ -3,7 +3,7 @@ import { CalendarClock, Compass } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useParams } from "react-router";
 import { answer, api, type Schemas } from "../api/client";
-import { formatDuration, formatTime } from "../format";
+import { formatDuration, formatTime, sentence } from "../format";
 import { Figures, Part } from "../settings/parts";
 import { Button } from "../ui/Button";
 import { Notice } from "../ui/Notice";
@@ -44,7 +44,7 @@ function Runs({ id }: { id: number }): ReactNode {
                   cell: ({ outcome, error }) => (
                     <>
                       <Status state={outcome} />
-                      {error && <p className="failure">{error}</p>}
+                      {error && <p className="failure">{sentence(error)}</p>}
                     </>
                   ),
                 },
@@ -124,7 +124,7 @@ export function Job(): ReactNode {
       </Loaded>
       {error && (
         <Notice tone="danger">
-          <p className="keep-lines">{error}</p>
+          <p className="keep-lines">{sentence(error)}</p>
         </Notice>
       )}
       <Runs key={id} id={id} />

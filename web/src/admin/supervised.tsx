@@ -5,7 +5,7 @@ import { useLayoutEffect, useRef, useState, type ReactNode } from "react";
 import { Link } from "react-router";
 import { answer, api, type Schemas } from "../api/client";
 import { useChange } from "../api/useChange";
-import { formatCount, formatDuration } from "../format";
+import { formatCount, formatDuration, sentence } from "../format";
 import { Part } from "../settings/parts";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -51,7 +51,7 @@ export function StatusCell({ state, error }: Pipeline | Schemas["Job"]): ReactNo
   return (
     <>
       <Status state={state} />
-      {error && <p className="failure">{error}</p>}
+      {error && <p className="failure">{sentence(error)}</p>}
     </>
   );
 }

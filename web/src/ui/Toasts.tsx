@@ -27,7 +27,11 @@ export function toast(text: string, tone: Toast["tone"] = "good"): void {
 
 function subscribe(listener: () => void): () => void {
   changed = listener;
-  return () => (changed = undefined);
+  // They leave with the person whose they are.
+  return () => {
+    changed = undefined;
+    shown = [];
+  };
 }
 
 export function Toasts(): ReactNode {
