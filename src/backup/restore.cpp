@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iterator>
+#include <set>
 
 #include "backup/archive.h"
 #include "backup/rehoming.h"
@@ -56,21 +58,48 @@ void require_no_child(const fs::path& home) {
   }
 }
 
+/// SQLite would apply an old database's journal to the new one.
+void add_database(Names& names, std::string_view database) {
+  for (const std::string_view suffix : {"-journal", "-wal", "-shm", ""}) {
+    names.push_back(fmt("{}{}", database, suffix));
+  }
+}
+
+/// A catalog elsewhere may keep files in the lake, and those are not in the backup.
+bool joins_lake(const Contents& contents) {
+  return !contents.tables.empty() && !contents.other_catalog.empty();
+}
+
 /// What a backup takes the place of. A key or a lake that it does not hold stays.
 Names names_replaced_by(const Contents& contents) {
   Names names{std::string(in_home::functions), std::string(in_home::jobs)};
   if (contents.holds_key) names.emplace_back(in_home::key);
-  if (!contents.tables.empty()) names.emplace_back(in_home::lake);
-  // SQLite would apply the old store's journal to the new one.
-  for (const std::string_view suffix : {"-journal", "-wal", "-shm", ""}) {
-    names.push_back(fmt("{}{}", in_home::store, suffix));
+  if (joins_lake(contents)) {
+    add_database(names, in_home::catalog);
+  } else if (!contents.tables.empty()) {
+    names.emplace_back(in_home::lake);
   }
+  add_database(names, in_home::store);
   return names;
 }
 
 Names found_in(const fs::path& folder, Names names) {
   std::erase_if(names,
                 [&](const std::string& name) { return !exists(symlink_status(folder / name)); });
+  return names;
+}
+
+Names names_to_install(const fs::path& draft, const Contents& contents) {
+  Names names;
+  if (joins_lake(contents)) {
+    for (const auto& space : fs::directory_iterator(draft / in_home::lake)) {
+      if (!space.is_directory()) continue;
+      for (const auto& table : fs::directory_iterator(space)) {
+        names.push_back(table.path().lexically_relative(draft));
+      }
+    }
+  }
+  std::ranges::copy(found_in(draft, names_replaced_by(contents)), std::back_inserter(names));
   return names;
 }
 
@@ -136,10 +165,12 @@ std::string install(const fs::path& draft, const Names& ours, const fs::path& ho
   std::vector<std::pair<fs::path, fs::path>> moves;
   for (const std::string& name : theirs) moves.emplace_back(home / name, aside / name);
   for (const std::string& name : ours) moves.emplace_back(draft / name, home / name);
+  std::set<fs::path> folders{home};
+  for (const auto& [from, to] : moves) folders.insert(to.parent_path());
+  for (const fs::path& folder : folders) jobs::make_private_folder(folder);
   move_all(moves);
-  sync_path(home);
+  for (const fs::path& folder : folders) sync_path(folder);
   if (theirs.empty()) return "";
-  sync_path(aside);
   return fmt("The former {} went to {}. Delete that folder once you no longer need it.",
              join(theirs, ", "), printable(aside.native()));
 }
@@ -181,7 +212,7 @@ Restored restore(const fs::path& file, const fs::path& home, const RestoreOption
     refuse_damaged(file, "it changed while it was being read");
   }
   restored.notes = rehome(draft.path(), contents, home, call);
-  const Names ours = found_in(draft.path(), names_replaced_by(contents));
+  const Names ours = names_to_install(draft.path(), contents);
   for (const std::string& name : ours) sync_tree(draft.path() / name, call);
 
   require_no_child(home);

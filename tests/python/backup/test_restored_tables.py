@@ -147,6 +147,21 @@ def test_settings_that_name_the_old_home_folder_name_the_new_one(home, archive, 
     assert files_in(home) == original
 
 
+def test_another_catalogs_files_in_the_lake_are_not_set_aside(home, archive, tmp_path):
+    sm.write_table(rows(1), "shop.own")
+    sm.catalog.set({"uri": f"sqlite:///{tmp_path}/other.db"})
+    sm.write_table(rows(2), "shop.shared")
+    assert sm.table("shop.shared").describe()["location"].startswith(f"file://{home}/lake/")
+    streammill("backup", archive)
+
+    streammill("restore", archive, "--replace")
+    shutil.rmtree(next(home.glob("replaced-*")))
+
+    assert ids("shop.shared") == [2]
+    sm.catalog.reset()
+    assert ids("shop.own") == [1]
+
+
 def test_a_rest_catalogs_tables_are_not_held_and_stay_shared(
     rest_lake, rest_uri, namespace, archive, move_home
 ):
