@@ -187,7 +187,8 @@ class Judge {
 
   /// Whether a writer could commit it on the table as it is.
   [[nodiscard]] bool needs_fence(const std::string& location) const {
-    if (own_metadata_.contains(location)) return metadata_number(location) > number_;
+    // Whoever owns it, as one that is half written does not say.
+    if (location.ends_with(metadata_suffix)) return metadata_number(location) > number_;
     return stamp_of(*table_, location) >= fence_of(*table_);
   }
 

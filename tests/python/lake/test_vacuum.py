@@ -325,6 +325,16 @@ def test_foreign_files_go_by_age_when_asked_for(iceberg):
     assert all(file.exists() for file in kept)
 
 
+def test_a_metadata_file_that_is_half_written_goes_only_behind_a_commit(iceberg):
+    """Its writer may be stalled in a commit of properties, which has no stamped file."""
+    sm.write_table(rows(1), TABLE)
+    table = iceberg.load_table(TABLE)
+    following = int(Path(table.metadata_location).name.partition("-")[0]) + 1
+    begun = plant(folder_of(table), f"metadata/{following:05}-0.metadata.json")
+    assert vacuum(foreign=True)["files"] == [f"file://{begun}"]
+    assert iceberg.load_table(TABLE).metadata_location != table.metadata_location
+
+
 @pytest.mark.parametrize("place", ["", "/data", "/data/inner", "/metadata/inner"])
 @pytest.mark.parametrize("catalog", ["the same", "another"])
 def test_a_table_in_the_same_folder_keeps_its_files(iceberg, tmp_path, place, catalog):
