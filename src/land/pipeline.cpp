@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "land/debezium/key_changes.h"
+#include "land/spellings.h"
 
 namespace streammill::land {
 namespace {
@@ -73,6 +74,7 @@ void Pipeline::begin(Call& call) {
              .now = clock_->now()},
             call);
   const Follower& follower = feed.follower();
+  if (table != nullptr) require_same_spelling(*table, follower.bookmark());
   if (!plan.to) {
     finish_ = follower.finish();
     group_->reached(follower.bookmark().positions);

@@ -67,6 +67,24 @@ def test_names_in_other_namespaces(peer, client):
         client.read(f"{namespace}/café order")
 
 
+@pytest.mark.parametrize("first", ["", "public/default/", "persistent://public/default/"])
+def test_a_topic_does_not_land_again_under_another_spelling(peer, client, first):
+    topic = peer.create()
+    peer.send(topic, numbered([1]))
+    administered = connect(peer)
+    administered.land(first + topic, "bronze.t", until="end")
+
+    for second in {"", "public/default/", "persistent://public/default/"} - {first}:
+        for each in (client, administered):
+            with pytest.raises(sm.ArgumentError, match=f"has this topic as '{first}{topic}'"):
+                each.land(second + topic, "bronze.t", until="end")
+    namesake = peer.create(name=f"{new_namespace(peer)}/{topic}")
+    peer.send(namesake, numbered([2]))
+    administered.land(namesake, "bronze.t", until="end", group_id="other")
+
+    assert sorted(numbers(sm.table("bronze.t").read())) == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("name", "error", "words"),
     [
