@@ -1,6 +1,7 @@
 """A read's options, checked and fixed on the driver, and the connection that they lead to."""
 
 import ast
+import contextlib
 import dataclasses
 import functools
 import os
@@ -99,13 +100,13 @@ def _count(options: Mapping[str, str], name: str, default: int) -> int:
 
 
 def _items(name: str, given: str) -> list[str]:
-    """Spark turns every option into text, a Python list included."""
-    if not given.startswith("["):
+    """Spark turns every option into text, a Python list or tuple included."""
+    if not given.startswith(("[", "(", "{")):
         return [each.strip() for each in given.split(",")]
-    try:
-        return [str(each) for each in ast.literal_eval(given)]
-    except (SyntaxError, ValueError):
-        raise ArgumentError(f"{name} is no list. Separate its items with commas.") from None
+    with contextlib.suppress(SyntaxError, TypeError, ValueError):
+        if isinstance(items := ast.literal_eval(given), list | tuple):
+            return [str(each) for each in items]
+    raise ArgumentError(f"{name} is no list. Give one, or separate its items with commas.")
 
 
 def _selection(topic: str, options: Mapping[str, str]) -> Selection:

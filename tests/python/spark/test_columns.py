@@ -36,6 +36,15 @@ def load(kafka):
     )
 
 
+def test_columns_are_chosen_by_commas_a_list_or_a_tuple(load):
+    for chosen in ("a, b", ["a", "b"], ("a", "b")):
+        assert payloads(load([{"a": 1, "b": 2, "c": 3}], columns=chosen).rows()) == [
+            {"a": 1, "b": 2}
+        ]
+    with pytest.raises(sm.ArgumentError, match="columns is no list"):
+        load([], columns={"a"})
+
+
 def test_every_format_on_every_broker(peer, tmp_path):
     connect(peer)
     avro = record(n="long", name="string")
