@@ -228,6 +228,28 @@ def test_sign_in_is_sent_and_never_shown(kafka, orders, gateway, fields, header)
     assert header not in failed.out + failed.err
 
 
+def test_a_servers_profile_brings_the_registrys_password_and_key(
+    kafka, orders, gateway, notebook_server, tmp_path
+):
+    root, own = notebook_server.ca, tmp_path / "client.p12"
+    own.write_bytes(Certificate(tmp_path, "client", root).pkcs12(PASSWORD))
+    guarded = gateway(notebook_server.certificate, clients=root)
+    wanted = f"Bearer {PASSWORD}"
+    guarded.intercept = lambda r: None if r.headers["Authorization"] == wanted else (401, {})
+    fields = {
+        "bootstrap_servers": kafka.bootstrap,
+        "schema_registry_url": guarded.url,
+        "schema_registry_token": PASSWORD,
+        "schema_registry_ssl_ca_location": root.pem,
+        "schema_registry_ssl_certificate_location": own,
+        "schema_registry_ssl_key_password": PASSWORD,
+    }
+    notebook_server.offer("prod", fields)
+    client = sm.stream("prod")
+    own.unlink()
+    assert payloads(rows_of(client, orders)) == ORDERS
+
+
 def test_tls_checks_both_sides(kafka, orders, gateway, tmp_path):
     root = Certificate(tmp_path, "root", authority=True)
     host = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))

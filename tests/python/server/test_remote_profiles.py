@@ -15,7 +15,7 @@ import pytest
 
 import streammill as sm
 from support.network import python_command, run_python
-from support.peer import Record
+from support.peer import Record, numbered, numbers
 from support.secure import MARKER, PASSWORD, Certificate
 from support.serving import listed
 from support.shell import streammill
@@ -75,6 +75,18 @@ def test_a_name_means_the_servers_profile_and_nothing_is_saved(server, guarded, 
     assert len(audited(server)) == 4
     assert not home.exists()
     assert MARKER not in server.admin.get("/api/audit").text + server.log.read_text()
+
+
+def test_every_broker_is_read_and_written(notebook_server, peer, home):
+    topic = peer.create()
+    peer.send(topic, numbered([1]))
+    notebook_server.offer("prod", peer.profile)
+    with sm.stream("prod") as client:
+        client.write(pa.table({"n": [2]}), topic)
+        assert numbers(client.read(topic, offset="earliest")) == [1, 2]
+        assert client.sql(f"select sum(n) as n from {topic}")["n"].tolist() == [3]
+    assert sm.profiles.test("prod").ok
+    assert not home.exists()
 
 
 def test_the_shell_and_the_doctor_know_the_servers_profiles(server, monkeypatch):
