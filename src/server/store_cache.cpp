@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/text.h"
+#include "config/home_layout.h"
 
 namespace streammill::server {
 
@@ -12,7 +13,7 @@ namespace streammill::server {
 std::optional<std::string> store_stamp(const std::filesystem::path& home) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   struct stat file{};
-  if (stat((home / "streammill.db").c_str(), &file) != 0) return std::nullopt;
+  if (stat((home / in_home::store).c_str(), &file) != 0) return std::nullopt;
   const auto changed =
       std::chrono::seconds(file.st_ctim.tv_sec) + std::chrono::nanoseconds(file.st_ctim.tv_nsec);
   // The kernel stamps files from a clock that ticks at least every 10 ms, and some file systems
