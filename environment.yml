@@ -51,6 +51,7 @@ dependencies:
   - boto3
   - cachetools
   - cryptography
+  - curl
   - fastavro
   - fish
   - gmock
