@@ -1,7 +1,7 @@
 import { BarChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
 import { GridComponent, LegendComponent } from "echarts/components";
 import { MarkAreaComponent, TooltipComponent } from "echarts/components";
-import { init, use as register, type ECharts } from "echarts/core";
+import { init, setPlatformAPI, use as register, type ECharts } from "echarts/core";
 import { CanvasRenderer } from "echarts/renderers";
 import { useEffect, useRef, type ReactNode } from "react";
 import { useTheme } from "../app/theme";
@@ -13,6 +13,16 @@ import { plotOf, type Plot } from "./plot";
 
 register([BarChart, LineChart, PieChart, ScatterChart, CanvasRenderer]);
 register([GridComponent, LegendComponent, MarkAreaComponent, TooltipComponent]);
+
+// Chromium keeps every text that was ever measured, and a live chart has new figures each second.
+// Measuring all digits as zeros leaves a few shapes of text.
+const ruler = document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
+setPlatformAPI({
+  measureText(text, font = ruler.font) {
+    ruler.font = font;
+    return ruler.measureText(text.replace(/\d/g, "0"));
+  },
+});
 
 interface Props {
   label: string;
