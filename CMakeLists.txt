@@ -14,6 +14,7 @@ set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_link_options(LINKER:--as-needed)
 include(cmake/precompiled.cmake)
+include(cmake/sanitize.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
              OPTIONAL_COMPONENTS Development.SABIModule)
@@ -42,7 +43,10 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
 target_include_directories(engine SYSTEM PRIVATE "${DUCKDB_INCLUDE}")
 precompile(engine OPTIONS -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden
            HEADERS ${common_headers})
-target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+target_link_options(engine PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT SANITIZER) # A sanitizer's functions are in the program that loads the library.
+  target_link_options(engine PRIVATE LINKER:--no-undefined)
+endif()
 target_link_libraries(engine PUBLIC settings arrow pthread
                       PRIVATE
                       aws-c-common
@@ -101,6 +105,15 @@ target_include_directories(engine_tests PRIVATE tests/cpp)
 precompile(engine_tests OPTIONS -O0 HEADERS ${common_headers} gmock/gmock.h gtest/gtest.h)
 target_link_libraries(engine_tests PRIVATE engine gmock gtest gtest_main)
 add_dependencies(engine_tests command) # It is the sandbox's child process.
+
+foreach(name options child_report)
+  add_library(sanitizer_${name} OBJECT EXCLUDE_FROM_ALL tests/sanitize/${name}.cpp)
+  target_link_libraries(sanitizer_${name} PRIVATE settings)
+endforeach()
+if(SANITIZER)
+  target_link_libraries(engine_tests PRIVATE sanitizer_options)
+  target_link_libraries(command PRIVATE sanitizer_options sanitizer_child_report)
+endif()
 
 # scripts/fuzz builds these with clang. They are here for the linter's compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)

@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build demo test fuzz lint format reference bench wheel clean help
+.PHONY: build demo test sanitize fuzz lint format reference bench wheel clean help
 # The targets share build/, and each is parallel inside.
 .NOTPARALLEL:
 
@@ -11,6 +11,9 @@ demo: build ## Read, land and watch made-up orders on an embedded broker
 
 test: ## Run all tests against real servers; ARGS go to pytest
 	@scripts/services with kafka -- scripts/test $(ARGS)
+
+sanitize: ## Run the C++ tests under sanitizers; ARGS such as "thread Sandbox*" choose a build and tests
+	@scripts/sanitize $(ARGS)
 
 fuzz: ## Fuzz each parser for a minute; ARGS such as "text --seconds 600" go to scripts/fuzz
 	@scripts/fuzz $(ARGS)

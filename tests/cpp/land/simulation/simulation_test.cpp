@@ -146,8 +146,10 @@ Outcome run_seed(std::uint64_t seed, bool is_fenced = true) try {
 
 TEST(LandingSimulation, each_message_is_in_the_table_once_or_among_the_rejects) {
   const char* only = std::getenv("STREAMMILL_SEED");
+  const char* count = std::getenv("STREAMMILL_SEED_COUNT");
+  const std::uint64_t seeds = count ? std::stoull(count) : 1000;
   std::atomic<std::uint64_t> next = only ? std::stoull(only) : 0;
-  const std::uint64_t end = only ? next + 1 : 1000;
+  const std::uint64_t end = only ? next + 1 : seeds;
   std::vector<std::jthread> threads;
   while (threads.size() < Workers::thread_count()) {
     threads.emplace_back([&] {

@@ -1,0 +1,50 @@
+// The sandbox's child may neither open a file nor write to one, and a test may well expect it to
+// die. So it maps a file before it is confined, and whatever a sanitizer prints is copied there for
+// scripts/sanitize to find. The sandbox itself is the one that is shipped.
+
+#include <fcntl.h>
+#include <sanitizer/common_interface_defs.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+namespace {
+
+constexpr std::size_t capacity = 1 << 20;
+
+char* report = nullptr;
+std::size_t length = 0;
+
+[[gnu::constructor]] void map_report() {
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe").replace_filename("reports");
+  std::filesystem::create_directory(folder);
+  std::string name = folder / "XXXXXX";
+  const int file = mkstemp(name.data());
+  if (file < 0 || ftruncate(file, capacity) != 0) std::abort();
+  void* memory = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory == MAP_FAILED) std::abort();
+  close(file);
+  report = static_cast<char*>(memory);
+}
+
+}  // namespace
+
+/// The sanitizer is in the middle of a report, so this must call nothing that it watches.
+extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_print(const char* text) {
+  for (; report != nullptr && *text != '\0'; ++text) {
+    const std::size_t at = __atomic_fetch_add(&length, 1, __ATOMIC_RELAXED);
+    if (at < capacity) report[at] = *text;
+  }
+}
+
+/// The address sanitizer asks for the signal stack at every throw, and dies if that is refused.
+extern "C" [[clang::disable_sanitizer_instrumentation]] int sigaltstack(const stack_t* next,
+                                                                        stack_t* last) noexcept {
+  if (syscall(SYS_sigaltstack, next, last) != 0 && last != nullptr) *last = {.ss_flags = SS_DISABLE};
+  return 0;
+}
