@@ -2,35 +2,21 @@
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <utility>
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/usable_memory.h"
 
 namespace streammill {
 namespace {
 
 constexpr std::size_t alignment = 64;
-
-std::size_t usable_memory() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::size_t cap = 0; std::ifstream(path) >> cap) bytes = std::min(bytes, cap);
-  }
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0) {
-    bytes = std::min<std::size_t>(bytes, space.rlim_cur);
-  }
-  return bytes;
-}
 
 class OwningBuffer : public arrow::Buffer {
  public:
