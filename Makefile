@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build demo test sanitize fuzz lint format reference bench wheel clean help
+.PHONY: build demo test sanitize fuzz soak lint format reference bench wheel clean help
 # The targets share build/, and each is parallel inside.
 .NOTPARALLEL:
 
@@ -17,6 +17,9 @@ sanitize: ## Run the C++ tests under sanitizers; ARGS such as "thread Sandbox*" 
 
 fuzz: ## Fuzz each parser for a minute; ARGS such as "text --seconds 600" go to scripts/fuzz
 	@scripts/fuzz $(ARGS)
+
+soak: build ## Read, watch and land through faults for 30 minutes; ARGS such as "--minutes 3 --seed 7"
+	@scripts/soak $(ARGS)
 
 lint: ## Check all C++, Python, TypeScript and shell source
 	@scripts/lint

@@ -1,0 +1,1 @@
+"""The long run of scripts/soak: all three verbs on one topic, through faults."""
