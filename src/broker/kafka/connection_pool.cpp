@@ -32,7 +32,12 @@ std::unique_ptr<Connection> ConnectionPool::take_idle() {
 }
 
 void ConnectionPool::give_back(std::unique_ptr<Connection> connection) {
-  if (connection->is_retired() || met_trouble(*connection)) return;
+  if (connection->is_retired()) {
+    // Whatever silenced it has probably silenced the idle ones, each of which would fail a call.
+    for (auto other = take_idle(); other; other = take_idle()) other.reset();
+    return;
+  }
+  if (met_trouble(*connection)) return;
   Idle& idle = idle_.get();
   const std::scoped_lock lock(idle.mutex);
   if (idle.connections.size() < most_idle) idle.connections.push_back(std::move(connection));

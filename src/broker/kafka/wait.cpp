@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "broker/kafka/errors.h"
+#include "broker/suspect_silence.h"
 
 namespace streammill::kafka {
 
@@ -14,6 +15,8 @@ void Wait::check() {
   const bool given_up = now - began_ >= patience_.silent ||
                         (all_down_since_ && now - *all_down_since_ >= patience_.all_down);
   const bool troubled = trouble.code != RD_KAFKA_RESP_ERR_NO_ERROR || trouble.all_brokers_down;
+  // librdkafka itself would go on using a silent socket for a minute.
+  if ((given_up || call_->expired()) && now - began_ >= suspect_silence) connection_->retire();
   if (refusal_ && !troubled && (given_up || call_->expired())) throw Error(*refusal_);
   if (given_up || trouble.diagnosis.is_final || (call_->expired() && troubled)) {
     throw connection_error(connection_->address(), trouble, now - began_);

@@ -6,6 +6,7 @@
 #include "base/backoff.h"
 #include "base/text.h"
 #include "broker/pulsar/errors.h"
+#include "broker/suspect_silence.h"
 
 namespace streammill::pulsar {
 namespace {
@@ -168,11 +169,13 @@ bool Session::exchange(Duration longest) {
 void Session::check(Duration since, Call& call) {
   call.check();
   const Duration silent = call.elapsed() - since;
-  if (silent >= patience_.silent) {
+  const bool given_up = silent >= patience_.silent;
+  if (!given_up && !call.expired()) return;
+  if (given_up || silent >= suspect_silence) {
     for (const auto& [route, connection] : connections_) connection->close("it fell silent");
-    throw silence_error(address(), silent);
   }
-  if (call.expired()) throw timeout_error(address(), call.elapsed());
+  if (given_up) throw silence_error(address(), silent);
+  throw timeout_error(address(), call.elapsed());
 }
 
 SessionPool::Lease SessionPool::acquire() {

@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import threading
 import time
 
 import pulsar
@@ -280,6 +281,18 @@ def test_a_ledger_removed_during_a_read_is_not_skipped(peer, relay):
 
     seen = numbers(error.value.partial)
     assert seen == list(range(len(seen)))
+
+
+def test_a_connection_that_has_fallen_silent_is_not_used_again(peer, relay):
+    topic, ended = peer.create(), threading.Event()
+    peer.send(topic, numbered(range(3)))
+    client = sm.stream(f"pulsar://{relay.address}")
+    oldest(client, topic)
+    relay.after(1, lambda: ended.wait(60))
+    with pytest.raises(sm.BrokerError):
+        oldest(client, topic, timeout=2.5)
+    assert numbers(oldest(client, topic)) == [0, 1, 2]
+    ended.set()
 
 
 def test_a_read_goes_on_when_its_topic_moves(peer, relay):

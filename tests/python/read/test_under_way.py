@@ -106,6 +106,15 @@ def test_a_timeout_carries_the_rows_that_arrived(relayed, stall, offset, limit):
     assert numbers == sorted(range(len(numbers)), reverse=offset == "latest")
 
 
+def test_a_connection_that_has_fallen_silent_is_not_used_again(relayed, stall):
+    client = sm.stream(relayed.url)
+    client.read(relayed.topic, limit=1)
+    relayed.relay.after(1, stall.wait)
+    with pytest.raises(sm.BrokerUnreachableError, match="no answer"):
+        client.read(relayed.topic, limit=1, timeout=2.5)
+    assert client.read(relayed.topic, limit=1)["n"].tolist() == [COUNT - 1]
+
+
 def test_messages_that_arrive_during_a_read_are_left_for_the_next(relayed):
     topic = filled_topic(relayed.kafka)
     relayed.relay.after(HALFWAY, lambda: relayed.kafka.send(topic, [{"n": -1}]))
