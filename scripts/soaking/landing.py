@@ -12,11 +12,11 @@ from support.shell import start
 class Landing(Verb):
     """Nothing restarts it, as landing promises to wait out a full disk and an absent broker."""
 
-    def __init__(self, url: str, logs: Path, *, is_keyed: bool) -> None:
+    def __init__(self, url: str, logs: Path, rollover_seconds: float, *, is_keyed: bool) -> None:
         super().__init__()
         kind = "keyed" if is_keyed else "append"
         self.name, self._table, self._is_keyed = f"land {kind}", f"soak.{kind}_events", is_keyed
-        options = ["--rollover-seconds", "2"]
+        options = ["--rollover-seconds", str(rollover_seconds)]
         if is_keyed:
             options += ["--cdc", "upsert", "--primary-key", "id"]
         self._log = logs / f"land-{kind}.log"

@@ -78,7 +78,11 @@ class Soak:
         reading = self._own(Reading(url, self._producer, plan.seed, folder))
         watching = self._own(Watching(self._producer, folder))
         watching.watch(proxy.address)
-        self._landings = [self._own(Landing(url, folder, is_keyed=each)) for each in (False, True)]
+        # A dense run commits more often, so that it too gets as far as compaction and expiry.
+        rollover = plan.longest / 20
+        self._landings = [
+            self._own(Landing(url, folder, rollover, is_keyed=each)) for each in (False, True)
+        ]
         self._verbs: list[Verb] = [reading, watching, *self._landings]
         for verb in self._verbs:
             verb.start()

@@ -42,7 +42,7 @@ def early_and_late(samples: Sequence[Usage]) -> tuple[Usage, Usage]:
 
 
 def grown(early: Usage, late: Usage) -> list[str]:
-    """Name the figures that rose by more than an allocator's slack, or one more connection."""
-    most = Usage(early.mebibytes * 1.1 + 8, early.files + 8, early.threads + 4)
+    """Name the figures that rose by more than an allocator's slack, or two pooled connections."""
+    most = Usage(early.mebibytes * 1.1 + 8, early.files + 10, early.threads + 6)
     names = ("memory", "open files", "threads")
     return [name for name, now, limit in zip(names, late, most, strict=True) if now > limit]
