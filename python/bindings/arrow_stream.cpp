@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "bindings.h"
 #include "codec/json/encoder.h"
-#include "lake/write.h"
+#include "schema/markers.h"
 #include "schema/names.h"
 
 namespace streammill::python {
@@ -50,7 +50,7 @@ std::vector<Mark> marks_of(const ArrowStream& self) {
   for (const auto& field : self.reader->schema()->fields()) {
     if (!is_metadata_column(field->name())) find_marks(*field, {"", field->name()}, found);
     if (field->type()->id() == arrow::Type::NA) {
-      found.push_back({std::string(lake::untyped_marker), field->name()});
+      found.push_back({std::string(untyped_marker), field->name()});
     }
   }
   return found;

@@ -13,6 +13,7 @@
 #include <tuple>
 
 #include "base/arrow_status.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "bindings.h"
 #include "engine/replay_settings.h"
@@ -103,9 +104,7 @@ void set_function(PipelineSpec& spec, nb::handle apply) {
 
 std::string as_unicode(const std::string& text) { return is_utf8(text) ? text : printable(text); }
 
-std::string document_of(const land::Status& status) {
-  return status.to_json().dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
-}
+std::string document_of(const land::Status& status) { return json_text_of(status.to_json()); }
 
 /// `owner` has the methods of streammill._landing.Owner.
 std::string run_pipeline(Client& client, const PipelineSpec& spec, nb::handle owner,

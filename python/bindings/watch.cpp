@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "base/json.h"
 #include "bindings.h"
 #include "engine/local_watch.h"
 
@@ -34,9 +35,7 @@ std::unique_ptr<LocalWatch> start(Client& client, const std::string& query, cons
 template <auto Ask>
 Answer answer(LocalWatch& watch) {
   const auto found = run_blocking(std::nullopt, [&](Call& call) { return (watch.*Ask)(call); });
-  return {ArrowStream::of(found->rows),
-          facts_of(*found).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
-          lines_about(*found)};
+  return {ArrowStream::of(found->rows), json_text_of(facts_of(*found)), lines_about(*found)};
 }
 
 }  // namespace

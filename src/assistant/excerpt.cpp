@@ -6,7 +6,9 @@
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "codec/json/encoder.h"
 #include "watch/analysis.h"
 
@@ -18,10 +20,6 @@ constexpr std::size_t most_notice_bytes = 2000;
 constexpr std::size_t most_notices = 12;
 constexpr std::size_t most_list_bytes = 16 * kibibyte;
 constexpr std::size_t most_row_bytes = 32 * kibibyte;
-
-std::string dumped(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 class RowWriter {
  public:
@@ -47,7 +45,7 @@ class RowWriter {
       cell.truncate(0);
       encoders_[i]->append_text(row, cell);
       long_values += cell.view().size() > most_value_bytes ? 1 : 0;
-      cells.push_back(dumped(shortened(cell.view(), most_value_bytes)));
+      cells.push_back(json_text_of(Json(shortened(cell.view(), most_value_bytes))));
     }
     return fmt("[{}]", join(cells, ","));
   }
@@ -66,12 +64,6 @@ std::string without_members(const std::string& type) {
 
 }  // namespace
 
-std::string shortened(std::string_view text, std::size_t bytes) {
-  if (text.size() <= bytes) return std::string(text);
-  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80U) --bytes;
-  return fmt("{}…", text.substr(0, bytes));
-}
-
 void Excerpt::notice(std::string_view sentence) {
   if (sentence.empty() || notices_.size() > most_notices) return;
   notices_.push_back(notices_.size() == most_notices ? "There are more notices than these."
@@ -87,7 +79,7 @@ void Excerpt::list(const std::string& name, const Json& items, std::string_view 
   Json& kept = facts_[name] = Json::array();
   std::size_t bytes = 0;
   for (const Json& item : items) {
-    bytes += dumped(item).size() + 1;
+    bytes += json_text_of(item).size() + 1;
     if (bytes > most_list_bytes) break;
     kept.push_back(item);
   }
@@ -141,7 +133,7 @@ void Excerpt::rows(const arrow::Table& table) {
 std::string Excerpt::text() const {
   Json head{{"truncated", truncated_}, {"notices", notices_}};
   head.update(facts_);
-  std::string text = dumped(head);
+  std::string text = json_text_of(head);
   if (!rows_.empty()) text.insert(text.size() - 1, ",\"rows\":" + rows_);
   return text;
 }

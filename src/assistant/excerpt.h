@@ -39,7 +39,4 @@ class Excerpt {
   std::string rows_;
 };
 
-/// Valid UTF-8 of about that size at most, which ends in "…" if some is missing.
-std::string shortened(std::string_view text, std::size_t bytes);
-
 }  // namespace streammill::assistant

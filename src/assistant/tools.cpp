@@ -11,6 +11,7 @@
 #include "assistant/starter_code.h"
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "engine/client.h"
 #include "engine/connect.h"
 #include "engine/remote_profiles.h"

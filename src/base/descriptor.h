@@ -23,6 +23,8 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   [[nodiscard]] int number() const { return number_; }
+  /// Leaves it to the caller to close.
+  [[nodiscard]] int release() { return std::exchange(number_, -1); }
 
  private:
   int number_;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <memory>
 #include <optional>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill {
@@ -27,14 +27,6 @@ bool take_one(std::string_view& text, std::string_view set) {
   if (text.empty() || set.find(text.front()) == std::string_view::npos) return false;
   text.remove_prefix(1);
   return true;
-}
-
-template <class Number>
-std::optional<Number> to_number(std::string_view text) {
-  Number number{};
-  const char* end = std::to_address(text.end());
-  const auto [rest, status] = std::from_chars(std::to_address(text.begin()), end, number);
-  return status == std::errc{} && rest == end ? std::optional(number) : std::nullopt;
 }
 
 /// Takes exactly `count` digits, or gives -1.

@@ -1,8 +1,7 @@
 #include "cli/command.h"
 
-#include <charconv>
-
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill::cli {
@@ -62,14 +61,12 @@ Option timeout_option() {
 }
 
 std::int64_t parse_integer(std::string_view text, std::string_view name) {
-  const std::string_view digits = trim(text);
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || end != digits.end()) {
+  const auto number = to_number<std::int64_t>(trim(text));
+  if (!number) {
     throw Error(ErrorCode::invalid_argument,
                 fmt("{} takes a whole number, not {}.", name, in_quotes(text)));
   }
-  return number;
+  return *number;
 }
 
 }  // namespace streammill::cli

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -32,11 +32,7 @@ bool chooses(const Invocation& invocation, std::string_view name, std::string_vi
               fmt("{} is {}, but must be '{}' or '{}'.", name, in_quotes(given), word, otherwise));
 }
 
-double share_of(const std::string& text) {
-  double share = -1;
-  const char* end = std::to_address(text.end());
-  return std::from_chars(text.data(), end, share).ptr == end ? share : -1;
-}
+double share_of(const std::string& text) { return to_number<double>(text).value_or(-1); }
 
 /// Each use, split at the commas that are outside parentheses.
 std::vector<std::string> terms_of(std::span<const std::string> values) {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/output/json_rows.h"
 #include "cli/output/output.h"
 #include "cli/selection_options.h"
 #include "cli/text_width.h"

@@ -1,10 +1,11 @@
 #include "config/field_values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/error.h"
+#include "base/hex.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "config/home.h"
 #include "config/reference.h"
@@ -16,14 +17,6 @@ using Values = std::map<std::string, std::string>;
 
 [[noreturn]] void refuse(const Field& field, std::string_view problem) {
   throw Error(ErrorCode::invalid_config, fmt("{} {}", field.name, problem));
-}
-
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
 }
 
 std::vector<std::string> list_items(std::string_view text) {
@@ -54,13 +47,13 @@ std::string checked_flag(const Field& field, std::string_view text) {
 std::string checked_count(const Field& field, std::string_view text) {
   constexpr int most = 32767;
   if (text.ends_with(".0")) text.remove_suffix(2);
-  const int count = number_in<int>(text).value_or(0);
+  const int count = to_number<int>(text).value_or(0);
   if (count < 1 || count > most) refuse(field, fmt("must be a whole number from 1 to {}.", most));
   return std::to_string(count);
 }
 
 std::string checked_days(const Field& field, std::string_view text) {
-  const double days = number_in<double>(text).value_or(0);
+  const double days = to_number<double>(text).value_or(0);
   const bool in_range = days >= 0.001 && days < 100'000;
   if (!in_range && days != -1) {
     refuse(field, "must be a number of days above 0, or -1 to keep messages for ever.");
@@ -96,7 +89,7 @@ bool is_host_and_port(std::string_view text) {
   const auto fits = [](char letter) { return is_name_character(letter) || letter == ':'; };
   if (host.empty() || !std::ranges::all_of(host, fits)) return false;
   return port.empty() ||
-         (port.starts_with(':') && number_in<std::uint16_t>(port.substr(1)).value_or(0) > 0);
+         (port.starts_with(':') && to_number<std::uint16_t>(port.substr(1)).value_or(0) > 0);
 }
 
 void imply(const Field& field, Values& values, std::string_view name, const std::string& value) {
@@ -252,22 +245,6 @@ Values checked_values(const Field& field, std::string_view text,
   std::string value = checked_value(field, text, folder, values);
   values.emplace(field.name, std::move(value));
   return values;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string out;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      out += static_cast<char>(byte);
-      at += 2;
-    } else {
-      out += text[at];
-    }
-  }
-  return out;
 }
 
 }  // namespace streammill

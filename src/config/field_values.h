@@ -15,7 +15,4 @@ namespace streammill {
 std::map<std::string, std::string> checked_values(const Field& field, std::string_view text,
                                                   const std::filesystem::path& folder);
 
-/// Decodes the %XX escapes of part of a URL.
-std::string percent_decoded(std::string_view text);
-
 }  // namespace streammill

@@ -1,6 +1,5 @@
 #include "config/profile.h"
 
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -10,9 +9,6 @@
 
 namespace streammill {
 namespace {
-
-constexpr std::array<std::string_view, 5> type_names{"kafka", "redpanda", "pulsar", "nats",
-                                                     "kinesis"};
 
 nlohmann::ordered_json typed(const Field& field, const std::string& text) {
   switch (field.kind) {
@@ -29,24 +25,6 @@ nlohmann::ordered_json typed(const Field& field, const std::string& text) {
 }
 
 }  // namespace
-
-std::string_view name_of(BrokerType type) { return type_names.at(static_cast<std::size_t>(type)); }
-
-BrokerType parse_broker_type(std::string_view text) {
-  const std::string wanted = lower_case(trim(text));
-  for (std::size_t i = 0; i < type_names.size(); ++i) {
-    if (wanted == type_names.at(i)) return static_cast<BrokerType>(i);
-  }
-  // A connection file names a class, after a module path of any spelling.
-  if (wanted.ends_with("kafkastreamsrcconn")) return BrokerType::kafka;
-  const std::vector<std::string> names(type_names.begin(), type_names.end());
-  throw Error(ErrorCode::invalid_config,
-              fmt("type must be one of {}.{}", join(names, ", "), did_you_mean(wanted, names)));
-}
-
-bool speaks_kafka(BrokerType type) {
-  return type == BrokerType::kafka || type == BrokerType::redpanda;
-}
 
 std::string Profile::get(std::string_view field) const {
   const auto found = fields.find(field);

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "config/broker_types.h"
 #include "config/client_settings.h"
 #include "config/entries.h"
 #include "config/field_values.h"
@@ -176,8 +178,7 @@ class Builder {
     }
     if (hint.empty()) hint = did_you_mean(name, known);
     if (hint.empty()) hint = near_alias(name);
-    for (const BrokerType other :
-         {BrokerType::kafka, BrokerType::pulsar, BrokerType::nats, BrokerType::kinesis}) {
+    for (const BrokerType other : broker_types()) {
       if (find_field(other, name) == nullptr) continue;
       hint = fmt(" It belongs to type {}; set type if that is your broker.", name_of(other));
       break;

@@ -14,6 +14,7 @@
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
+#include "base/descriptor.h"
 #include "base/process_local.h"
 #include "base/text.h"
 #include "lake/inventory.h"
@@ -58,31 +59,14 @@ fs::path path_of(const std::string& location) {
                   printable(location)));
 }
 
-class Descriptor {
- public:
-  /// On failure it is not open, and errno says why.
-  Descriptor(const fs::path& path, int flags)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  Descriptor(Descriptor&&) = delete;
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor() {
-    if (is_open()) ::close(number_);
-  }
-
-  [[nodiscard]] bool is_open() const { return number_ >= 0; }
-  [[nodiscard]] int number() const { return number_; }
-  /// Network file systems report a failed write only here.
-  [[nodiscard]] bool close() { return ::close(std::exchange(number_, -1)) == 0 || errno == EINTR; }
-
- private:
-  int number_;
-};
+/// On failure it is empty, and errno says why.
+Descriptor open_file(const fs::path& path, int flags) {
+  return Descriptor(open(path.c_str(), flags | O_CLOEXEC, 0666));
+}
 
 void sync_folder(const fs::path& folder) {
-  const Descriptor opened(folder, O_RDONLY | O_DIRECTORY);
-  if (opened.is_open() && fsync(opened.number()) == 0) return;
+  const Descriptor opened = open_file(folder, O_RDONLY | O_DIRECTORY);
+  if (opened && fsync(opened.number()) == 0) return;
   // Some file systems cannot sync a folder, and one far above may not be ours to read.
   if (errno != EINVAL && errno != EROFS && errno != EACCES) fail("sync", folder);
 }
@@ -96,7 +80,8 @@ void fill(Descriptor& file, const fs::path& path, std::string_view bytes, Call& 
   }
   // Starts the disk's work now, so that sync() has less to wait for.
   sync_file_range(file.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  if (!file.close()) fail("write", path);
+  // Network file systems report a failed write only here.
+  if (close(file.release()) != 0 && errno != EINTR) fail("write", path);
 }
 
 class LocalStore final : public InventoriedStore {
@@ -106,8 +91,8 @@ class LocalStore final : public InventoriedStore {
   void write(const std::string& location, std::string_view bytes, Call& call) override {
     const fs::path path = path_of(location);
     for (int tries = 0;; ++tries) {
-      Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
-      if (!file.is_open()) {
+      Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+      if (!file) {
         // Another process may remove the folder again, while it is still empty.
         if (errno != ENOENT || tries == 3) fail("write", path);
         make_folder(path.parent_path());
@@ -128,9 +113,9 @@ class LocalStore final : public InventoriedStore {
     for (const std::string& location : locations) {
       call.check();
       const fs::path path = path_of(location);
-      const Descriptor file(path, O_RDONLY);
-      if (!file.is_open() && errno == ENOENT) throw MissingFile(location);
-      if (!file.is_open() || fsync(file.number()) != 0) fail("sync", path);
+      const Descriptor file = open_file(path, O_RDONLY);
+      if (!file && errno == ENOENT) throw MissingFile(location);
+      if (!file || fsync(file.number()) != 0) fail("sync", path);
       folders.insert(path.parent_path());
     }
     for (const fs::path& folder : folders) {
@@ -142,10 +127,10 @@ class LocalStore final : public InventoriedStore {
   std::shared_ptr<arrow::Buffer> read(const std::string& location, std::optional<ByteRange> range,
                                       Call& call) override {
     const fs::path path = path_of(location);
-    const Descriptor file(path, O_RDONLY);
-    if (!file.is_open() && (errno == ENOENT || errno == ENOTDIR)) throw MissingFile(location);
+    const Descriptor file = open_file(path, O_RDONLY);
+    if (!file && (errno == ENOENT || errno == ENOTDIR)) throw MissingFile(location);
     struct stat status{};
-    if (!file.is_open() || fstat(file.number(), &status) != 0) fail("read", path);
+    if (!file || fstat(file.number(), &status) != 0) fail("read", path);
     const auto [offset, size] = range.value_or(ByteRange{.size = status.st_size});
     if (offset < 0 || size < 0 || size > status.st_size - offset) throw ShortFile(location);
 

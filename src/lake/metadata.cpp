@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 
 // Besides whole members, `rest` holds what else the entries of "snapshots" and "refs" had, under
@@ -18,11 +18,6 @@ namespace streammill::lake {
 namespace {
 
 using nlohmann::json;
-
-constexpr std::string_view log_size_property = "write.metadata.previous-versions-max";
-constexpr std::size_t icebergs_log_size = 100;
-/// Ten seconds of the fastest commits, for another engine that has just read the pointer.
-constexpr std::string_view our_log_size = "20";
 
 TimePoint time_of(const json& milliseconds) {
   return TimePoint(Duration(milliseconds.get<std::int64_t>()));
@@ -208,8 +203,6 @@ Metadata read_document(const json& document, const std::string& file) {
   return metadata;
 }
 
-json rest_of(const Metadata& metadata) { return metadata.rest ? *metadata.rest : json::object(); }
-
 /// `entry`, with the members that `others` holds for `key`.
 json with_others(json entry, const json& others, const std::string& key) {
   if (const auto found = others.find(key); found != others.end()) entry.update(*found);
@@ -250,67 +243,6 @@ void write_snapshots(const Metadata& metadata, json& document) {
   }
 }
 
-void add_snapshot(Metadata& metadata, Snapshot snapshot) {
-  if (const Snapshot* head = metadata.head()) snapshot.time = std::max(snapshot.time, head->time);
-  if (!metadata.history.empty()) {
-    snapshot.time = std::max(snapshot.time, metadata.history.back().time);
-  }
-  metadata.updated = std::max(metadata.updated, snapshot.time);
-  metadata.last_sequence = std::max(metadata.last_sequence, snapshot.sequence);
-  metadata.refs[std::string(main_branch)] = {.snapshot = snapshot.id};
-  metadata.history.push_back({.time = snapshot.time, .snapshot = snapshot.id});
-  metadata.snapshots.push_back(std::move(snapshot));
-}
-
-/// Before 1.10, Iceberg's Java library takes a snapshot that is cut off from the head for one that
-/// was rolled back, and on expiring it deletes the files that it added, though they be live. It
-/// looks first only if the table has a second ref. So a table with gaps gets a tag, which follows
-/// the head in order to keep nothing old.
-void tag_against_gaps(Metadata& metadata, const std::set<SnapshotId>& expired) {
-  const std::string name = "streammill-expiry";
-  const auto goes = [&](const Snapshot& snapshot) { return expired.contains(snapshot.id); };
-  const bool has_gaps =
-      metadata.refs.contains(name) || !std::ranges::is_partitioned(metadata.snapshots, goes);
-  if (const Snapshot* head = metadata.head(); head != nullptr && has_gaps) {
-    metadata.refs[name] = {.snapshot = head->id, .is_tag = true};
-  }
-}
-
-void expire(Metadata& metadata, json& rest, std::set<SnapshotId> expired) {
-  for (const auto& [name, ref] : metadata.refs) expired.erase(ref.snapshot);
-  tag_against_gaps(metadata, expired);
-  std::erase_if(metadata.snapshots, [&](const Snapshot& old) { return expired.contains(old.id); });
-
-  // A log with a hole would give other engines a wrong snapshot for the times within it.
-  auto& history = metadata.history;
-  const auto hole = std::ranges::find_if(
-      history.rbegin(), history.rend(),
-      [&](const HistoryEntry& entry) { return expired.contains(entry.snapshot); });
-  history.erase(history.begin(), hole.base());
-
-  for (const char* name : {"statistics", "partition-statistics"}) {
-    const auto files = rest.find(name);
-    if (files == rest.end() || !files->is_array()) continue;
-    std::erase_if(files->get_ref<json::array_t&>(), [&](const json& file) {
-      const auto id = file.find("snapshot-id");
-      return id != file.end() && id->is_number() && expired.contains(id->get<SnapshotId>());
-    });
-  }
-  if (const auto others = rest.find("snapshots"); others != rest.end()) {
-    for (const SnapshotId id : expired) others->erase(std::to_string(id));
-  }
-}
-
-void log_file(const Metadata& base, const Metadata& next, json& rest) {
-  if (base.file.empty()) return;
-  json& log = rest["metadata-log"];
-  log.push_back({{"timestamp-ms", milliseconds_of(base.updated)}, {"metadata-file", base.file}});
-  std::size_t size = icebergs_log_size;
-  const std::string chosen = next.property(log_size_property);
-  std::from_chars(chosen.data(), chosen.data() + chosen.size(), size);
-  while (log.size() > std::max<std::size_t>(size, 1)) log.erase(std::size_t{0});
-}
-
 }  // namespace
 
 json Snapshot::to_json() const {
@@ -338,7 +270,7 @@ Metadata Metadata::from_json(const json& document, std::string file) {
 }
 
 json Metadata::to_json() const {
-  json document = rest_of(*this);
+  json document = rest ? *rest : json::object();
   document["format-version"] = format_version;
   if (!uuid.empty()) document["table-uuid"] = uuid;
   document["location"] = location;
@@ -361,44 +293,6 @@ json Metadata::to_json() const {
     document["last-sequence-number"] = last_sequence;
   }
   return document;
-}
-
-Metadata Metadata::of_new_table(const Definition& definition, std::string location, TimePoint now) {
-  Metadata metadata{.uuid = new_uuid(),
-                    .location = std::move(location),
-                    .updated = now,
-                    .last_column_id = definition.schema.highest_id(),
-                    .schemas = {definition.schema},
-                    .current_schema_id = definition.schema.id,
-                    .specs = {definition.spec},
-                    .default_spec_id = definition.spec.id,
-                    .properties = definition.properties,
-                    .rest = std::make_shared<const json>(json::object())};
-  metadata.properties.emplace(log_size_property, our_log_size);
-  metadata.properties.emplace(delete_after_commit_property, "true");
-  return metadata;
-}
-
-Metadata Metadata::after(const Update& update, TimePoint now) const {
-  Metadata next = *this;
-  next.file.clear();
-  next.updated = std::max(updated, now);
-  if (update.schema) {
-    if (std::ranges::find(schemas, update.schema->id, &Schema::id) == schemas.end()) {
-      next.schemas.push_back(*update.schema);
-    }
-    next.current_schema_id = update.schema->id;
-    next.last_column_id = std::max(last_column_id, update.schema->highest_id());
-  }
-  for (const std::string& name : update.removed_properties) next.properties.erase(name);
-  for (const auto& [name, value] : update.set_properties) next.properties[name] = value;
-  if (update.snapshot) add_snapshot(next, *update.snapshot);
-
-  json others = rest_of(*this);
-  if (!update.expired.empty()) expire(next, others, update.expired);
-  log_file(*this, next, others);
-  next.rest = std::make_shared<const json>(std::move(others));
-  return next;
 }
 
 const Schema& Metadata::schema(int id) const {
@@ -462,10 +356,7 @@ std::string new_uuid() {
   }
   bytes[6] = (bytes[6] & 0x0FU) | 0x40U;
   bytes[8] = (bytes[8] & 0x3FU) | 0x80U;
-  std::string text;
-  for (const unsigned byte : bytes) text += fmt("{:02x}", byte);
-  for (const std::size_t place : {8U, 13U, 18U, 23U}) text.insert(place, 1, '-');
-  return text;
+  return uuid_text(std::string(bytes.begin(), bytes.end()));
 }
 
 }  // namespace streammill::lake

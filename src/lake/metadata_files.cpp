@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/bytes.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "lake/file_names.h"
 #include "lake/json_text.h"
@@ -66,9 +67,7 @@ std::optional<int> metadata_number(std::string_view location) {
 
 std::string table_uuid_in(FileStore& files, const std::string& location, Call& call) {
   try {
-    const json document = read_json(files, location, call);
-    const auto uuid = document.find("table-uuid");
-    return uuid != document.end() && uuid->is_string() ? uuid->get<std::string>() : "";
+    return text_of(read_json(files, location, call), "table-uuid");
   } catch (const MissingFile&) {
     return "";
   }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "codec/builders.h"
 
 namespace streammill::lake {
@@ -11,8 +12,7 @@ namespace streammill::lake {
 void RescuedValues::add(const Misfit& misfit) {
   std::string& text = members_[misfit.row];
   if (!text.empty()) text += ',';
-  text +=
-      nlohmann::json(misfit.path).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  text += json_text_of(nlohmann::json(misfit.path));
   text += ':' + misfit.json;
 }
 

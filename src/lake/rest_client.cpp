@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/hex.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "config/catalog_settings.h"
-#include "config/field_values.h"
 #include "lake/json_text.h"
 
 namespace streammill::lake {
@@ -18,11 +19,6 @@ constexpr std::string_view the_catalog = "the catalog";
 constexpr Duration silence = std::chrono::seconds(30);
 constexpr Duration longest_token_life = std::chrono::days(365);
 
-std::string string_in(const json& object, const char* name) {
-  const auto found = object.find(name);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 bool refuses_token(const HttpReply& reply) { return reply.status == 401 || reply.status == 419; }
 
 /// Iceberg's errors are an object under "error", and OAuth2's a string.
@@ -31,8 +27,8 @@ std::string words_of(const HttpReply& reply) {
   std::string words = fmt("HTTP status {}", reply.status);
   const auto inner = document.find("error");
   for (const std::string& part :
-       {string_in(document, "error"), string_in(document, "error_description"),
-        string_in(inner == document.end() ? document : *inner, "message")}) {
+       {text_of(document, "error"), text_of(document, "error_description"),
+        text_of(inner == document.end() ? document : *inner, "message")}) {
     if (!part.empty()) words += ": " + part;
   }
   return words;
@@ -172,7 +168,7 @@ void RestClient::fetch_token(Session& session, Call& call) {
   const HttpReply reply =
       send_patiently(http_, token_request(access, client, secret), "the OAuth2 server", call);
   const json document = parse_json(reply.body);
-  session.token = string_in(document, "access_token");
+  session.token = text_of(document, "access_token");
   if (reply.status != 200 || session.token.empty()) {
     const bool is_down = may_pass(reply.status);
     throw Error(is_down ? ErrorCode::storage : ErrorCode::authentication,

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill::lake {
@@ -45,12 +45,7 @@ std::string_view metadata_of(const arrow::Field& field, std::string_view key) {
 }
 
 /// -1 unless `text` is a whole number.
-int number_in(std::string_view text) {
-  text = trim(text);
-  int number = -1;
-  const char* end = std::to_address(text.end());
-  return std::from_chars(std::to_address(text.begin()), end, number).ptr == end ? number : -1;
-}
+int number_in(std::string_view text) { return to_number<int>(trim(text)).value_or(-1); }
 
 std::optional<std::string_view> between(std::string_view text, std::string_view open, char close) {
   if (!text.starts_with(open) || !text.ends_with(close)) return std::nullopt;

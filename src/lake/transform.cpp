@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <chrono>
 #include <cstring>
 
+#include "base/numbers.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "codec/record/decimal.h"
 #include "lake/values.h"
 
@@ -76,8 +77,7 @@ std::optional<Transform> Transform::parse(std::string_view text) {
     return bracket == text.size() ? std::optional(transform) : std::nullopt;
   }
   if (bracket == text.size() || !text.ends_with(']')) return std::nullopt;
-  const char* end = &text.back();
-  if (std::from_chars(&text[bracket + 1], end, transform.size).ptr != end) return std::nullopt;
+  transform.size = to_number<int>(text.substr(bracket + 1, text.size() - bracket - 2)).value_or(0);
   return transform.size > 0 ? std::optional(transform) : std::nullopt;
 }
 
@@ -140,11 +140,7 @@ std::int32_t murmur3(std::string_view bytes) {
 }
 
 std::string_view first_characters(std::string_view text, int count) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool begins_one = (static_cast<std::uint8_t>(text[at]) & 0xC0U) != 0x80;
-    if (begins_one && count-- == 0) return text.substr(0, at);
-  }
-  return text;
+  return text.substr(0, byte_of_character(text, static_cast<std::size_t>(count)));
 }
 
 }  // namespace streammill::lake

@@ -12,10 +12,6 @@
 
 namespace streammill::lake {
 
-/// A frame's column with this metadata key had no type when it was read, so its type means nothing
-/// while it holds only nulls.
-constexpr std::string_view untyped_marker = "streammill.untyped";
-
 struct TableWrite {
   /// Replaces the rows, and those columns that the frame lacks or does not fit.
   bool overwrite = false;

@@ -6,12 +6,12 @@
 #include <arrow/type_traits.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <utility>
 #include <variant>
 
 #include "base/base64.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "codec/builders.h"
 #include "codec/json/encoder.h"
@@ -56,11 +56,8 @@ bool has_bytes_for(const RecordCodec* key, const std::string& column) {
 }
 
 std::optional<std::int64_t> integer_in(std::string_view json) {
-  std::int64_t number = 0;
-  const char* end = std::to_address(json.end());
-  const auto [rest, status] = std::from_chars(std::to_address(json.begin()), end, number);
-  if (status != std::errc() || rest != end || !is_json_number(json)) return std::nullopt;
-  return number;
+  const auto number = to_number<std::int64_t>(json);
+  return number && is_json_number(json) ? number : std::nullopt;
 }
 
 /// From base64, which is JSON text or, if it has only digits, a JSON number.

@@ -107,10 +107,6 @@ void check_tls(const SSL& session, int result) {
 
 }  // namespace
 
-Socket::Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 Socket::Socket(std::string host, std::uint16_t port, Duration patience, Call& call)
     : host_(std::move(host)) {
   const Deadline deadline(patience, call);
@@ -119,7 +115,7 @@ Socket::Socket(std::string host, std::uint16_t port, Duration patience, Call& ca
   for (const addrinfo* each = addresses.get(); each != nullptr; each = each->ai_next) {
     const int number = socket(each->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     code = number < 0 ? errno : 0;
-    descriptor_ = std::make_unique<Descriptor>(number);
+    descriptor_ = Descriptor(number);
     if (code == 0) code = connect_to(number, *each, deadline);
     if (code != 0) continue;
     const int on = 1;
@@ -131,7 +127,7 @@ Socket::Socket(std::string host, std::uint16_t port, Duration patience, Call& ca
 
 void Socket::start_tls(const TlsOptions& options, Duration patience, Call& call) {
   const Deadline deadline(patience, call);
-  tls_ = tls_session(descriptor_->number(), host_, options);
+  tls_ = tls_session(descriptor_.number(), host_, options);
   while (true) {
     ERR_clear_error();
     const int result = SSL_connect(tls_.get());
@@ -143,7 +139,7 @@ void Socket::start_tls(const TlsOptions& options, Duration patience, Call& call)
 }
 
 std::size_t Socket::read(std::span<char> room) {
-  if (!tls_) return moved_plainly(recv(descriptor_->number(), room.data(), room.size(), 0));
+  if (!tls_) return moved_plainly(recv(descriptor_.number(), room.data(), room.size(), 0));
   std::size_t moved = 0;
   ERR_clear_error();
   if (SSL_read_ex(tls_.get(), room.data(), room.size(), &moved) != 1) check_tls(*tls_, 0);
@@ -153,7 +149,7 @@ std::size_t Socket::read(std::span<char> room) {
 std::size_t Socket::write(std::string_view bytes) {
   if (bytes.empty()) return 0;
   if (!tls_) {
-    return moved_plainly(send(descriptor_->number(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    return moved_plainly(send(descriptor_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
   }
   std::size_t moved = 0;
   ERR_clear_error();
@@ -163,7 +159,7 @@ std::size_t Socket::write(std::string_view bytes) {
 
 void Socket::wait(bool writing, Duration longest) const {
   if (tls_ && SSL_pending(tls_.get()) > 0) return;
-  await(descriptor_->number(), writing ? POLLIN | POLLOUT : POLLIN, longest);
+  await(descriptor_.number(), writing ? POLLIN | POLLOUT : POLLIN, longest);
 }
 
 }  // namespace streammill

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/call.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "net/http.h"
 
@@ -59,26 +60,11 @@ class Socket {
   void wait(bool writing, Duration longest) const;
 
   /// For polling several at once. TLS may hold bytes back, so read until none come before a poll.
-  [[nodiscard]] int descriptor() const { return descriptor_->number(); }
+  [[nodiscard]] int descriptor() const { return descriptor_.number(); }
 
  private:
-  class Descriptor {
-   public:
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    Descriptor(Descriptor&&) = delete;
-    Descriptor& operator=(Descriptor&&) = delete;
-    ~Descriptor();
-
-    [[nodiscard]] int number() const { return number_; }
-
-   private:
-    int number_;
-  };
-
   std::string host_;
-  std::unique_ptr<Descriptor> descriptor_;
+  Descriptor descriptor_;
   std::shared_ptr<ssl_st> tls_;
 };
 

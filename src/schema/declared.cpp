@@ -2,12 +2,12 @@
 
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "schema/markers.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -38,8 +38,7 @@ Shape shape_of(const arrow::Field& field, std::string& beyond_json) {
   }
   if (arrow::is_floating(id) || arrow::is_decimal(id)) return {.kind = Kind::floating};
   if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW) {
-    const bool marked = field.metadata() && field.metadata()->Contains(json_text_marker);
-    return {.kind = marked ? Kind::json : Kind::string};
+    return {.kind = has_marker(field, json_text_marker) ? Kind::json : Kind::string};
   }
   if (id == arrow::Type::TIMESTAMP || id == arrow::Type::DATE32) return {.kind = Kind::string};
   if (id == arrow::Type::LIST || id == arrow::Type::LARGE_LIST) {

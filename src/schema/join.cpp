@@ -3,7 +3,6 @@
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <deque>
@@ -13,6 +12,7 @@
 
 #include "schema/arrow_types.h"
 #include "schema/branch.h"
+#include "schema/markers.h"
 
 namespace streammill {
 namespace {
@@ -255,8 +255,6 @@ TypePointer with_children(const arrow::DataType& type, const arrow::FieldVector&
   }
 }
 
-bool has_json_marker(const arrow::Field& field) {
-  return field.HasMetadata() && field.metadata()->Contains(json_text_marker);
-}
+bool has_json_marker(const arrow::Field& field) { return has_marker(field, json_text_marker); }
 
 }  // namespace streammill

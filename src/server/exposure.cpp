@@ -1,10 +1,10 @@
 #include "server/exposure.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill::server {
@@ -70,12 +70,8 @@ Exposure::Network Exposure::read_network(const std::string& text) {
   const std::size_t slash = text.find('/');
   const auto address = IpAddress::parse(text.substr(0, slash));
   const int width = text.find(':') == std::string::npos ? 32 : IpAddress::bits;
-  int bits = width;
-  if (slash != std::string::npos) {
-    const char* end = text.data() + text.size();
-    const auto read = std::from_chars(text.data() + slash + 1, end, bits);
-    if (read.ec != std::errc() || read.ptr != end) bits = 0;
-  }
+  int bits =
+      slash == std::string::npos ? width : to_number<int>(text.substr(slash + 1)).value_or(0);
   if (!address || bits < 1 || bits > width) {
     refuse(fmt("--proxy takes an IP address or a network such as 10.0.0.0/8, not {}.",
                in_quotes(text)));

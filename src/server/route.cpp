@@ -1,9 +1,10 @@
 #include "server/route.h"
 
+#include "base/json.h"
+
 namespace streammill::server {
 
-Reply::Reply(const Json& value)
-    : body(value.dump(-1, ' ', false, Json::error_handler_t::replace)) {}
+Reply::Reply(const Json& value) : body(json_text_of(value)) {}
 
 Reply Reply::written(std::string text) {
   Reply reply;

@@ -1,10 +1,10 @@
 #include "server/route_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 
 namespace streammill::server {
@@ -19,23 +19,13 @@ Schema schema_of(std::string_view parameter) {
 }
 
 std::string decoded(std::string_view text) {
-  std::string bytes;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      bytes += text[at];
-      continue;
-    }
-    const std::string digits(text.substr(at + 1, 2));
-    unsigned char byte = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr !=
-        digits.data() + 2) {
+    if (text[at] == '%' && !hex_byte(text.substr(at + 1))) {
       throw Error(ErrorCode::invalid_argument,
                   "the address has a % without two hexadecimal digits. Write a % as %25.");
     }
-    bytes += static_cast<char>(byte);
-    at += 2;
   }
-  return bytes;
+  return percent_decoded(text);
 }
 
 bool fits(const std::string& segment, const std::string& given) {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace streammill::server {
 namespace {
@@ -44,8 +45,7 @@ std::string hexadecimal(const Bits& bits) {
 }  // namespace
 
 std::string hash_password(std::string_view password) {
-  const auto characters = std::ranges::count_if(
-      password, [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; });
+  const auto characters = characters_in(password);
   // It will be typed into JSON, on one line.
   if (characters < 10 || characters > 256 || printable(password) != password) {
     throw Error(ErrorCode::invalid_argument,

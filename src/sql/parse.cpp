@@ -25,20 +25,6 @@ std::optional<std::size_t> place_of(const Json& reply, std::string_view shown, s
 
 }  // namespace
 
-bool begins_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
-
-std::size_t byte_of_character(std::string_view text, std::size_t character) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (begins_character(text[at]) && character-- == 0) return at;
-  }
-  return text.size();
-}
-
-std::string text_of(const Json& node, const char* key) {
-  const auto found = node.find(key);
-  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 Json parse(Database& database, std::string_view prefix, const std::string& text, Call& call) {
   if (text.find('\0') != std::string::npos || !is_utf8(text)) {
     refuse("the SQL holds a NUL or is not UTF-8. Check where it came from.");

@@ -4,7 +4,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <map>
@@ -16,6 +15,7 @@
 #include "lake/fit.h"
 #include "lake/fitting/new_field.h"
 #include "schema/arrow_types.h"
+#include "schema/markers.h"
 #include "watch/settings.h"
 
 namespace streammill::watch {
@@ -29,18 +29,8 @@ using ValueKind = record::Value::Kind;
 constexpr std::size_t most_fields = 2000;
 constexpr int most_levels = 24;
 
-/// Marks a text field that has held only nulls, and may yet take any type.
-constexpr std::string_view untyped_marker = "streammill.untyped";
 /// Marks an integer field that has held a value which no double is.
 constexpr std::string_view wide_marker = "streammill.wide";
-
-bool has(const arrow::Field& field, std::string_view marker) {
-  return field.HasMetadata() && field.metadata()->Contains(marker);
-}
-
-FieldPointer marked(const FieldPointer& field, std::string_view marker) {
-  return field->WithMergedMetadata(arrow::key_value_metadata({std::string(marker)}, {"true"}));
-}
 
 FieldPointer untyped(const std::string& name) {
   return marked(arrow::field(name, arrow::utf8()), untyped_marker);
@@ -113,7 +103,7 @@ FieldPointer widened(const FieldPointer& field, const Column& data) {
   }
   if (!arrow::is_integer(type.id())) return field;
   if (arrow::is_floating(met.id())) {
-    return has(*field, wide_marker) ? field : field->WithType(arrow::float64());
+    return has_marker(*field, wide_marker) ? field : field->WithType(arrow::float64());
   }
   if (met.id() == Type::UINT64 || (decimal != nullptr && decimal->scale() == 0)) {
     return field->WithType(arrow::decimal128(max_integer_digits, 0));
@@ -121,7 +111,7 @@ FieldPointer widened(const FieldPointer& field, const Column& data) {
   if (met.id() != Type::INT64 && met.id() != Type::UINT32) return field;
   const FieldPointer wide = type.id() == Type::INT64 ? field : field->WithType(arrow::int64());
   const bool is_news =
-      !has(*field, wide_marker) && Extent::of(*data.values->data()).bits > double_bits;
+      !has_marker(*field, wide_marker) && Extent::of(*data.values->data()).bits > double_bits;
   return is_news ? marked(wide, wide_marker) : wide;
 }
 
@@ -140,7 +130,7 @@ FieldPointer first_type(const FieldPointer& field, const Column& data, int depth
     const FieldPointer key = NewField{.name = "key", .columns = {keys}}.field();
     return of(arrow::map(key ? key->type() : map->key_type(), untyped("value")));
   }
-  if (has(*data.field, uuid_text_marker)) return of(arrow::utf8());
+  if (has_marker(*data.field, uuid_text_marker)) return of(arrow::utf8());
   const FieldPointer scalar = NewField{.name = "value", .columns = {data}}.field();
   return scalar ? in_place_of(*field, scalar) : field;
 }
@@ -191,7 +181,7 @@ class Growth {
   }
 
   FieldPointer field(const FieldPointer& known, const Column& data, int depth) {
-    const bool is_new = has(*known, untyped_marker);
+    const bool is_new = has_marker(*known, untyped_marker);
     // Without a value, only a schema can have given a type other than these.
     const Type::type met = data.field->type()->id();
     const bool is_declared = is_new && met != Type::NA && met != Type::STRING;

@@ -10,6 +10,7 @@
 #include "base/backoff.h"
 #include "base/base64.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace streammill::kinesis {
 namespace {
@@ -21,11 +22,6 @@ constexpr std::size_t bytes_a_request = 4 * mebibyte;
 /// How far ahead it looks for records of other keys, to fill a request.
 constexpr std::size_t most_pending = 5000;
 constexpr std::ptrdiff_t longest_key = 256;
-
-std::ptrdiff_t characters_in(std::string_view text) {
-  return std::ranges::count_if(
-      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; });
-}
 
 /// Kinesis keeps no order within a request, and may refuse any part of one. So a request holds at
 /// most one record of a key, and is answered before the next goes.

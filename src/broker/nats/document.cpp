@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace streammill::nats {
@@ -103,8 +104,6 @@ Document& Document::set_flag(std::string_view name, bool value) {
   return *this;
 }
 
-std::string Document::dump() const {
-  return content_->dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string Document::dump() const { return json_text_of(*content_); }
 
 }  // namespace streammill::nats

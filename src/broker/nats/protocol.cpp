@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill::nats {
@@ -140,12 +140,10 @@ std::optional<Stamp> parse_stamp(std::string_view reply) {
 }
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const char* end = std::to_address(text.end());
-  const auto [stop, code] = std::from_chars(std::to_address(text.begin()), end, number);
+  const auto number = to_number<std::uint64_t>(text);
   constexpr std::uint64_t largest = std::numeric_limits<std::int64_t>::max() / 2;
-  if (code != std::errc() || stop != end || number > largest) return std::nullopt;
-  return static_cast<std::int64_t>(number);
+  if (!number || *number > largest) return std::nullopt;
+  return static_cast<std::int64_t>(*number);
 }
 
 }  // namespace streammill::nats

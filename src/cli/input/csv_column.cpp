@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "cli/csv_cells.h"
 #include "codec/json/forms.h"
@@ -16,14 +17,6 @@ bool means_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 12> words{"NA",  "N/A", "n/a",  "#N/A", "NULL", "null",
                                                    "NaN", "nan", "None", "<NA>", "\\N",  "-"};
   return std::ranges::find(words, cell) != words.end();
-}
-
-std::string_view take_digits(std::string_view& text) {
-  std::size_t size = 0;
-  while (size < text.size() && text[size] >= '0' && text[size] <= '9') ++size;
-  const std::string_view digits = text.substr(0, size);
-  text.remove_prefix(size);
-  return digits;
 }
 
 bool take(std::string_view& text, std::string_view start) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/arrow_status.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "codec/json/encoder.h"
 
@@ -63,14 +64,10 @@ std::shared_ptr<arrow::Table> table_of(const Json& rows, std::vector<std::string
       arrays.push_back(std::move(array));
     } else {
       fields.push_back(json_text_field(name, arrow::utf8()));
-      arrays.push_back(build<arrow::StringBuilder>(cells, json_text_of));
+      arrays.push_back(build<arrow::StringBuilder>(cells, json_text_of<Json>));
     }
   }
   return arrow::Table::Make(arrow::schema(fields), arrays, std::ssize(rows));
-}
-
-std::string json_text_of(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace streammill::cli

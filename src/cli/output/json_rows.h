@@ -14,7 +14,4 @@ namespace streammill::cli {
 std::shared_ptr<arrow::Table> table_of(const nlohmann::ordered_json& rows,
                                        std::vector<std::string> columns);
 
-/// Compact. What is not UTF-8 is replaced rather than refused.
-std::string json_text_of(const nlohmann::ordered_json& value);
-
 }  // namespace streammill::cli

@@ -10,6 +10,7 @@
 
 #include "base/arrow_status.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/output/json_rows.h"

@@ -1,10 +1,10 @@
 #include "codec/avro/scalar_encoder.h"
 
-#include <charconv>
 #include <optional>
 #include <string>
 
 #include "avro/binary.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "codec/json/forms.h"
 #include "codec/record/encoder.h"
@@ -50,11 +50,8 @@ std::string uuid_of(const Value& value) {
   if (value.kind == Value::Kind::bytes && value.text.size() == size) return std::string(value.text);
   std::string bytes;
   std::string_view rest = value.kind == Value::Kind::text ? value.text : "";
-  while (rest.size() >= 2) {
-    std::uint8_t byte = 0;
-    const auto* end = rest.begin() + 2;
-    if (std::from_chars(rest.begin(), end, byte, 16).ptr != end) break;
-    bytes.push_back(static_cast<char>(byte));
+  while (const std::optional<char> byte = hex_byte(rest)) {
+    bytes.push_back(*byte);
     rest.remove_prefix(rest.substr(2).starts_with('-') && bytes.size() < size ? 3 : 2);
   }
   if (!rest.empty() || bytes.size() != size) refuse(value, "a UUID");

@@ -16,6 +16,7 @@
 
 #include "codec/json/forms.h"
 #include "codec/json/scalar_encoders.h"
+#include "schema/markers.h"
 #include "schema/names.h"
 
 namespace streammill {
@@ -261,11 +262,8 @@ Meaning meaning_of(const arrow::Field& field) {
   } else if (field.HasMetadata()) {
     extension = field.metadata()->Get("ARROW:extension:name").ValueOr("");
   }
-  const auto has = [&field](std::string_view marker) {
-    return field.HasMetadata() && field.metadata()->Contains(marker);
-  };
-  if (has(map_marker) && is_list_of_pairs(*field.type())) return Meaning::map;
-  if (has(json_text_marker) || extension == "arrow.json") return Meaning::json_text;
+  if (has_marker(field, map_marker) && is_list_of_pairs(*field.type())) return Meaning::map;
+  if (has_marker(field, json_text_marker) || extension == "arrow.json") return Meaning::json_text;
   if (extension == "arrow.uuid") return Meaning::uuid;
   return extension == "arrow.bool8" ? Meaning::boolean : Meaning::itself;
 }

@@ -2,12 +2,13 @@
 
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "codec/json/encoder.h"
 #include "codec/json_schema/json_schema.h"
+#include "schema/markers.h"
 
 namespace streammill {
 namespace {
@@ -43,8 +44,7 @@ Json schema_of(const arrow::Field& field) {
   if (arrow::is_integer(id)) return nullable("integer");
   if (arrow::is_floating(id) || arrow::is_decimal(id)) return nullable("number");
   if (id == Type::STRUCT) return nullable("object", "properties", properties_of(type.fields()));
-  const bool is_pairs = field.HasMetadata() && id == Type::LARGE_LIST &&
-                        field.metadata()->Contains(map_marker) &&
+  const bool is_pairs = id == Type::LARGE_LIST && has_marker(field, map_marker) &&
                         type.field(0)->type()->num_fields() == 2;
   if (id == Type::MAP || is_pairs) {
     return nullable("object", "additionalProperties", schema_of(*type.field(0)->type()->field(1)));
@@ -68,7 +68,7 @@ std::string json_schema_for(const arrow::Schema& columns, std::string_view title
                     {"title", title},
                     {"type", "object"},
                     {"properties", properties_of(columns.fields())}};
-  return schema.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text_of(schema);
 }
 
 }  // namespace streammill

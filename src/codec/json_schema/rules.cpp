@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "codec/typed/schema_json.h"
-#include "config/field_values.h"
 
 namespace streammill::json_schema {
 namespace {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <ranges>
 
+#include "base/numbers.h"
 #include "codec/json/forms.h"
 
 namespace streammill::record {
@@ -43,12 +44,6 @@ std::string change_base(std::string_view number) {
   }
   std::ranges::reverse(result);
   return result;
-}
-
-std::string_view take_digits(std::string_view& text) {
-  const std::string_view run = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(run.size());
-  return run;
 }
 
 bool take_sign(std::string_view& text) {

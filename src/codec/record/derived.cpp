@@ -3,7 +3,6 @@
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "codec/json/encoder.h"
+#include "schema/markers.h"
 #include "schema/names.h"
 
 namespace streammill::record {
@@ -71,7 +71,7 @@ Plain plain_type(const arrow::Field& field) {
     return {.kind = scalar_kind(field), .type = type};
   }
   const arrow::FieldVector& pair = type->field(0)->type()->fields();
-  const bool is_marked = field.HasMetadata() && field.metadata()->Contains(map_marker);
+  const bool is_marked = has_marker(field, map_marker);
   if (type->id() == arrow::Type::MAP || (is_marked && pair.size() == 2)) {
     return {.kind = Kind::map, .type = type, .parts = pair};
   }

@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "schema/markers.h"
+
 namespace streammill::record {
 
 constexpr const char* decimal_digits_marker = "streammill.decimal";
@@ -16,7 +18,7 @@ inline std::shared_ptr<arrow::Field> decimal_field(const std::shared_ptr<arrow::
 }
 
 inline bool holds_decimal_digits(const arrow::Field& field) {
-  return field.HasMetadata() && field.metadata()->Contains(decimal_digits_marker);
+  return has_marker(field, decimal_digits_marker);
 }
 
 }  // namespace streammill::record

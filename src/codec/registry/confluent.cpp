@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/backoff.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace streammill {
@@ -39,11 +40,6 @@ struct Reply {
     return status == 404 && (code == no_subject || code == no_version || code == no_schema);
   }
 };
-
-std::string text_in(const Json& object, const char* name) {
-  const auto found = object.find(name);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
 
 bool may_pass(int status) { return status >= 500 || status == 408 || status == 429; }
 
@@ -89,7 +85,7 @@ std::string_view remedy_for(const HttpFailure& failure, const HttpRequest& reque
 }
 
 Format format_in(const Json& schema) {
-  const std::string type = text_in(schema, "schemaType");
+  const std::string type = text_of(schema, "schemaType");
   if (type.empty() || type == "AVRO") return Format::avro;
   if (type == "PROTOBUF") return Format::protobuf;
   if (type == "JSON") return Format::json;
@@ -101,11 +97,11 @@ Format format_in(const Json& schema) {
 bool encrypts(const Json& version) {
   const auto contract = version.find("ruleSet");
   if (contract == version.end()) return false;
-  const std::string applier = text_in(*contract, "enableAt");
+  const std::string applier = text_of(*contract, "enableAt");
   if (!applier.empty() && applier != "ALL" && applier != "CLIENT") return false;
   const auto is_encryption = [](const Json& rule) {
-    return text_in(rule, "type").starts_with("ENCRYPT") &&
-           text_in(rule, "mode").starts_with("WRITE") && rule.value("disabled", Json()) != true;
+    return text_of(rule, "type").starts_with("ENCRYPT") &&
+           text_of(rule, "mode").starts_with("WRITE") && rule.value("disabled", Json()) != true;
   };
   return std::ranges::any_of(std::array{"domainRules", "encodingRules"}, [&](const char* phase) {
     const auto rules = contract->find(phase);
@@ -170,7 +166,7 @@ class ConfluentStore final : public SchemaStore {
   };
 
   static std::string schema_in(const Reply& reply) {
-    std::string text = text_in(reply.body, "schema");
+    std::string text = text_of(reply.body, "schema");
     if (reply.status != 200 || text.empty()) refuse(reply);
     return text;
   }
@@ -196,20 +192,20 @@ class ConfluentStore final : public SchemaStore {
       const auto references = pending.front().find("references");
       if (references == pending.front().end() || !references->is_array()) continue;
       for (const Json& reference : *references) {
-        const std::string name = text_in(reference, "name");
+        const std::string name = text_of(reference, "name");
         if (source.references.contains(name)) continue;
         if (source.references.size() == most_references) {
           throw Error(ErrorCode::invalid_schema,
                       fmt("it refers to more than {} others.", with_commas(most_references)));
         }
         source.references[name] =
-            text_in(pending.emplace_back(version_of(reference, call)), "schema");
+            text_of(pending.emplace_back(version_of(reference, call)), "schema");
       }
     }
   }
 
   Json version_of(const Json& reference, Call& call) {
-    const std::string subject = text_in(reference, "subject");
+    const std::string subject = text_of(reference, "subject");
     const auto version = reference.find("version");
     const bool is_fixed = version != reference.end() && version->is_number_unsigned();
     const std::string number = is_fixed ? version->dump() : "latest";
@@ -290,7 +286,7 @@ class ConfluentStore final : public SchemaStore {
     Reply reply{.status = answer.status,
                 .body = Json::parse(answer.body, is_shallow, false),
                 .registry = "the schema registry at " + printable(redacted(base, access.secrets))};
-    std::string message = redacted(text_in(reply.body, "message"), access.secrets).substr(0, 600);
+    std::string message = redacted(text_of(reply.body, "message"), access.secrets).substr(0, 600);
     std::ranges::replace(message, '\n', ' ');
     reply.said = fmt("HTTP status {}{}", answer.status,
                      message.empty() ? "" : fmt(" ({})", printable(message)));

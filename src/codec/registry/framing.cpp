@@ -4,11 +4,11 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 #include <new>
 #include <utility>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "base/wire.h"
 
@@ -48,14 +48,9 @@ std::optional<SchemaId> SchemaId::of_glue(std::string_view uuid) {
   std::string digits(uuid);
   std::erase(digits, '-');
   SchemaId id{.kind = Kind::glue};
-  if (digits.size() != 2 * id.bytes.size()) return std::nullopt;
-  const char* at = digits.data();
-  for (char& byte : id.bytes) {
-    std::uint8_t value = 0;
-    if (std::from_chars(at, at + 2, value, 16).ptr != at + 2) return std::nullopt;
-    byte = static_cast<char>(value);
-    at += 2;
-  }
+  const std::optional<std::string> bytes = from_hex(digits);
+  if (!bytes || bytes->size() != id.bytes.size()) return std::nullopt;
+  std::ranges::copy(*bytes, id.bytes.begin());
   return id;
 }
 
@@ -69,12 +64,7 @@ std::uint32_t SchemaId::number() const {
 
 std::string SchemaId::text() const {
   if (kind == Kind::confluent_number) return std::to_string(number());
-  std::string uuid;
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) uuid += '-';
-    uuid += fmt("{:02x}", static_cast<std::uint8_t>(bytes.at(i)));
-  }
-  return uuid;
+  return uuid_text({bytes.data(), bytes.size()});
 }
 
 bool SchemaId::is_likely() const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/backoff.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "net/aws_service.h"
 
@@ -21,18 +22,13 @@ class LostRace : public Error {
   using Error::Error;
 };
 
-std::string text_in(const Json& object, const char* name) {
-  const auto found = object.find(name);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 [[noreturn]] void refuse_stranger() {
   throw Error(ErrorCode::registry,
               "the Glue schema registry did not answer as Glue does. Check glue_endpoint_url.");
 }
 
 SchemaId id_in(const Json& reply) {
-  const auto id = SchemaId::of_glue(text_in(reply, "SchemaVersionId"));
+  const auto id = SchemaId::of_glue(text_of(reply, "SchemaVersionId"));
   if (!id) refuse_stranger();
   return *id;
 }
@@ -56,10 +52,10 @@ class GlueStore final : public SchemaStore {
     const auto reply = ask("GetSchemaVersion", {{"SchemaVersionId", id.text()}}, call);
     if (!reply) return std::nullopt;
     for (const Format format : {Format::avro, Format::json, Format::protobuf}) {
-      if (text_in(*reply, "DataFormat") != data_format(format)) continue;
+      if (text_of(*reply, "DataFormat") != data_format(format)) continue;
       const Json version = reply->value("VersionNumber", Json());
       return SchemaSource{.format = format,
-                          .text = text_in(*reply, "SchemaDefinition"),
+                          .text = text_of(*reply, "SchemaDefinition"),
                           .rank = version.is_number_integer() ? version.get<std::int64_t>() : 0};
     }
     refuse_stranger();
@@ -94,7 +90,7 @@ class GlueStore final : public SchemaStore {
     const auto reply =
         ask("GetSchemaByDefinition",
             {{"SchemaId", schema_id(subject)}, {"SchemaDefinition", schema.text}}, call);
-    if (!reply || text_in(*reply, "Status") != "AVAILABLE") return std::nullopt;
+    if (!reply || text_of(*reply, "Status") != "AVAILABLE") return std::nullopt;
     return id_in(*reply);
   }
 
@@ -102,11 +98,11 @@ class GlueStore final : public SchemaStore {
     std::optional<Json> reply = register_beside_rivals(subject, schema, call);
     if (!reply) refuse_missing_registry();
     const SchemaId id = id_in(*reply);
-    std::string status = text_in(*reply, "Status") + text_in(*reply, "SchemaVersionStatus");
+    std::string status = text_of(*reply, "Status") + text_of(*reply, "SchemaVersionStatus");
     for (Backoff backoff(call); status == "PENDING" && !backoff.gives_up(pending_patience);) {
       backoff.wait();
       reply = ask("GetSchemaVersion", {{"SchemaVersionId", id.text()}}, call);
-      status = reply ? text_in(*reply, "Status") : "DELETING";
+      status = reply ? text_of(*reply, "Status") : "DELETING";
     }
     if (status == "AVAILABLE") return id;
     const bool failed = status == "FAILURE";
@@ -164,7 +160,7 @@ class GlueStore final : public SchemaStore {
   std::optional<Json> ask(std::string_view action, const Json& request, Call& call) {
     Json reply;
     try {
-      const std::string body = request.dump(-1, ' ', false, Json::error_handler_t::replace);
+      const std::string body = json_text_of(request);
       reply = Json::parse(glue_.call(action, body, {.silent = std::chrono::seconds(10)}, call).body,
                           nullptr, false);
     } catch (const AwsError& error) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "lake/fitting/scalars.h"
 #include "lake/schema.h"
 
@@ -16,13 +17,7 @@ namespace {
 using arrow::Type;
 using Kind = record::Value::Kind;
 
-std::string shortened(std::string_view json) {
-  constexpr std::size_t longest = 80;
-  if (json.size() <= longest) return std::string(json);
-  std::size_t size = longest;
-  while ((static_cast<unsigned char>(json[size]) & 0xC0U) == 0x80U) --size;
-  return fmt("{}…", json.substr(0, size));
-}
+constexpr std::size_t most_quoted_bytes = 80;
 
 std::size_t width_of(const arrow::DataType& type) {
   if (type.id() == Type::BOOL) return 1;
@@ -65,9 +60,10 @@ Misfit misfit_of(const Cell& cell, std::int64_t row, const Path& path, const arr
                 .path = path.text(),
                 .json = cell.strict_json(),
                 .is_hollow = column == nullptr && is_hollow(cell)};
-  misfit.reason = fmt("{} is {}, but {}", in_quotes(misfit.path), shortened(misfit.json),
-                      column == nullptr ? "the table has no column for all of that"
-                                        : "its column is of type " + printable(type_name(*column)));
+  misfit.reason =
+      fmt("{} is {}, but {}", in_quotes(misfit.path), shortened(misfit.json, most_quoted_bytes),
+          column == nullptr ? "the table has no column for all of that"
+                            : "its column is of type " + printable(type_name(*column)));
   return misfit;
 }
 

@@ -10,7 +10,6 @@
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bitmap_ops.h>
-#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/ree_util.h>
 
 #include <utility>
@@ -23,6 +22,7 @@
 #include "codec/json/scanner.h"
 #include "lake/fitting/cell.h"
 #include "lake/schema.h"
+#include "schema/markers.h"
 
 namespace streammill::lake::fitting {
 namespace {
@@ -30,10 +30,6 @@ namespace {
 using arrow::Type;
 
 Column plain(const Column& column);
-
-FieldPointer marked(const FieldPointer& field, std::string_view marker) {
-  return field->WithMergedMetadata(arrow::key_value_metadata({std::string(marker)}, {"true"}));
-}
 
 /// `spell` appends a row's text, or gives false for a null.
 template <class Spell>
@@ -162,7 +158,7 @@ Column plain_nested(const Column& column) {
 
 bool is_marked_map(const arrow::Field& field) {
   const arrow::DataType& type = *field.type();
-  return field.HasMetadata() && field.metadata()->Contains(map_marker) && is_list(type) &&
+  return has_marker(field, map_marker) && is_list(type) &&
          type.field(0)->type()->id() == Type::STRUCT && type.field(0)->type()->num_fields() == 2;
 }
 

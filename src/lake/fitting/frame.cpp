@@ -18,6 +18,7 @@
 #include "lake/fitting/members.h"
 #include "lake/schema_change.h"
 #include "lake/write.h"
+#include "schema/markers.h"
 
 namespace streammill::lake::fitting {
 namespace {
@@ -137,8 +138,7 @@ arrow::RecordBatchVector batches_of(const arrow::Table& frame) {
       fields[i] =
           field->WithMetadata(arrow::key_value_metadata({std::string(map_marker)}, {"true"}));
     }
-    if (field->HasMetadata() && field->metadata()->Contains(untyped_marker) &&
-        columns[i]->null_count() == frame.num_rows()) {
+    if (has_marker(*field, untyped_marker) && columns[i]->null_count() == frame.num_rows()) {
       fields[i] = arrow::field(field->name(), arrow::null());
       columns[i] = std::make_shared<arrow::ChunkedArray>(
           arrow::MakeArray(null_array(arrow::null(), static_cast<std::size_t>(frame.num_rows()))));

@@ -13,6 +13,7 @@
 #include "codec/builders.h"
 #include "codec/json/encoder.h"
 #include "schema/arrow_types.h"
+#include "schema/markers.h"
 
 namespace streammill::lake::fitting {
 namespace {
@@ -107,9 +108,7 @@ DataType scalar_type(const DataType& type) {
   }
 }
 
-bool is_uuid_text(const arrow::Field& field) {
-  return field.HasMetadata() && field.metadata()->Contains(uuid_text_marker);
-}
+bool is_uuid_text(const arrow::Field& field) { return has_marker(field, uuid_text_marker); }
 
 /// Of a plain column, with Iceberg's types wherever it has shown any.
 FieldPointer nearest(const arrow::Field& field, const std::string& name) {

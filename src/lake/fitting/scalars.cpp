@@ -4,11 +4,11 @@
 #include <arrow/type_traits.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <string>
 
 #include "base/base64.h"
+#include "base/hex.h"
 #include "codec/json/scanner.h"
 #include "codec/record/exact.h"
 #include "lake/schema.h"
@@ -79,10 +79,9 @@ bool append_uuid(std::string_view text, Bytes& out) {
     if (at == 8 || at == 13 || at == 18 || at == 23) {
       if (text[at++] != '-') return false;
     }
-    const std::string_view pair = text.substr(at, 2);
-    std::uint8_t byte = 0;
-    if (std::from_chars(pair.begin(), pair.end(), byte, 16).ptr != pair.end()) return false;
-    bytes.push_back(static_cast<char>(byte));
+    const std::optional<char> byte = hex_byte(text.substr(at));
+    if (!byte) return false;
+    bytes.push_back(*byte);
   }
   out.append(bytes);
   return true;

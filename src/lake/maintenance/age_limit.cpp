@@ -5,19 +5,17 @@
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
 
-#include <charconv>
-
 #include "base/arrow_status.h"
+#include "base/numbers.h"
 #include "lake/values.h"
 #include "schema/names.h"
 
 namespace streammill::lake {
 
 std::optional<AgeLimit> AgeLimit::of(const Metadata& table, TimePoint now) {
-  const std::string text = table.property(property::max_age_ms);
-  std::int64_t age_ms = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, age_ms).ptr != end || age_ms <= 0) return std::nullopt;
+  const std::int64_t age_ms =
+      to_number<std::int64_t>(table.property(property::max_age_ms)).value_or(0);
+  if (age_ms <= 0) return std::nullopt;
 
   const std::string name = table.property(property::event_time);
   const arrow::Schema& columns = *table.schema().columns;

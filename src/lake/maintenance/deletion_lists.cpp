@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <map>
 #include <optional>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "lake/maintenance/references.h"
 
@@ -20,13 +20,6 @@ std::string folder_of(const Metadata& table) {
   std::string uuid = table.uuid;
   std::erase_if(uuid, [](unsigned char letter) { return std::isxdigit(letter) == 0; });
   return fmt("{}/metadata/expired-{}", table.location, uuid);
-}
-
-std::optional<std::int64_t> number_in(const std::string& text) {
-  std::int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), end, number);
-  return stop == end && fault == std::errc() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -60,8 +53,8 @@ std::vector<DeletionList> deletion_lists(const Table& table, Call& call) {
   for (const std::string& path : table.lake().files->list(folder, call)) {
     const std::vector<std::string> parts = split(path.substr(folder.size() + 1), '-');
     if (!path.ends_with(suffix) || parts.size() < 3) continue;
-    const auto due = number_in(parts[0]);
-    const auto count = number_in(parts[1]);
+    const auto due = to_number<std::int64_t>(parts[0]);
+    const auto count = to_number<std::int64_t>(parts[1]);
     if (due && count) attempts[*count].push_back({.path = path, .due = TimePoint(Duration(*due))});
   }
   std::vector<DeletionList> lists;

@@ -1,9 +1,9 @@
 #include "land/debezium/event.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "land/debezium/mongo.h"
 #include "land/debezium/payloads.h"
@@ -18,10 +18,8 @@ constexpr std::string_view wants_documents =
     "Set capture.mode to change_streams_update_full on the connector";
 
 std::optional<std::int64_t> count_in(std::string_view digits) {
-  std::int64_t number = 0;
-  const auto [rest, status] = std::from_chars(digits.begin(), digits.end(), number);
-  if (status != std::errc() || rest != digits.end() || number < 0) return std::nullopt;
-  return number;
+  const auto number = to_number<std::int64_t>(digits);
+  return number && *number >= 0 ? number : std::nullopt;
 }
 
 std::optional<std::int64_t> count_in(const Value& value) {

@@ -3,13 +3,12 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <charconv>
 #include <cstdint>
 
 #include "base/base64.h"
 #include "base/error.h"
+#include "base/hex.h"
 #include "base/text.h"
-#include "codec/json/forms.h"
 
 namespace streammill::land::debezium {
 namespace {
@@ -19,19 +18,13 @@ using Kind = Value::Kind;
 std::string bytes_of(std::string_view setting) {
   constexpr std::string_view hex_prefix = "hex:";
   if (!setting.starts_with(hex_prefix)) return std::string(setting);
-  std::string bytes;
-  for (std::size_t at = hex_prefix.size(); at < setting.size(); at += 2) {
-    const std::string_view pair = setting.substr(at, 2);
-    std::uint8_t byte = 0;
-    if (std::from_chars(pair.begin(), pair.end(), byte, 16).ptr - pair.begin() != 2) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt("unavailable_value is {}, but 'hex:' takes pairs of hex digits. Give it as "
-                      "the connector has it.",
-                      in_quotes(setting)));
-    }
-    bytes.push_back(static_cast<char>(byte));
+  if (std::optional<std::string> bytes = from_hex(setting.substr(hex_prefix.size()))) {
+    return *std::move(bytes);
   }
-  return bytes;
+  throw Error(ErrorCode::invalid_argument,
+              fmt("unavailable_value is {}, but 'hex:' takes pairs of hex digits. Give it as "
+                  "the connector has it.",
+                  in_quotes(setting)));
 }
 
 /// Java's UUID.nameUUIDFromBytes: version 3, without a namespace.
@@ -42,16 +35,14 @@ std::string uuid_of(std::string_view bytes) {
   }
   digest[6] = (digest[6] & 0x0FU) | 0x30U;
   digest[8] = (digest[8] & 0x3FU) | 0x80U;
-  Bytes text = Bytes::unlimited();
-  forms::append_uuid(std::string(digest.begin(), digest.end()), text);
-  return std::string(text.view());
+  return uuid_text(std::string(digest.begin(), digest.end()));
 }
 
 }  // namespace
 
 Placeholder::Placeholder(std::string_view setting)
     : bytes_(bytes_of(setting)), base64_(to_base64(bytes_)), uuid_(uuid_of(bytes_)) {
-  for (const char byte : bytes_) hex_ += fmt("{:02x}", static_cast<std::uint8_t>(byte));
+  hex_ = to_hex(bytes_);
   const std::string quoted = is_utf8(bytes_) ? json_of({.kind = Kind::text, .text = bytes_}) : "";
   hstore_ = fmt("{{{}:{}}}", quoted, quoted);
 }

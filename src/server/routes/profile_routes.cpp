@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "config/broker_types.h"
 #include "config/profile_text.h"
 #include "engine/profile_check.h"
 #include "engine/settings.h"
@@ -29,8 +30,7 @@ Reply list(Context&, Request& request) {
 
 Reply list_templates(Context&, Request&) {
   Json templates = Json::array();
-  for (const BrokerType type : {BrokerType::kafka, BrokerType::redpanda, BrokerType::pulsar,
-                                BrokerType::nats, BrokerType::kinesis}) {
+  for (const BrokerType type : broker_types()) {
     templates.push_back({{"type", name_of(type)},
                          {"yaml", profile_template(type, ProfileFormat::yaml)},
                          {"config", Json::parse(profile_template(type, ProfileFormat::json))}});
@@ -153,7 +153,7 @@ void add_secret_routes(Routes& routes) {
 void add_profile_routes(Routes& routes) {
   const Schema text = Schema::text();
   const Schema texts = Schema::list(text);
-  const Schema type = Schema::choice({"kafka", "redpanda", "pulsar", "nats", "kinesis"});
+  const Schema type = Schema::choice(broker_type_names());
   const Schema fields = Schema::map(Schema::anything());
   const Schema config = Schema::anything().about(
       "The profile's fields, as an object or as JSON, YAML or client properties in a string.");
