@@ -15,6 +15,7 @@
 #include "server/dispatcher.h"
 #include "server/throttle.h"
 #include "sql/busy.h"
+#include "support/manual_clock.h"
 #include "support/matchers.h"
 
 namespace streammill::server {
@@ -23,13 +24,6 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::Not;
-
-struct SetClock final : Clock {
-  [[nodiscard]] TimePoint now() const override { return time; }
-  void sleep(Duration duration, Call&) override { time += duration; }
-
-  TimePoint time{Duration(1'800'000'000'000)};
-};
 
 class ServerTest : public testing::Test {
  protected:
@@ -80,7 +74,7 @@ class ServerTest : public testing::Test {
          .peer = "127.0.0.1"});
   }
 
-  std::shared_ptr<SetClock> clock = std::make_shared<SetClock>();
+  std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
   Api api;
   std::optional<Dispatcher> dispatcher;
   std::string log;
@@ -109,22 +103,22 @@ TEST_F(ServerTest, a_sign_in_link_lasts_an_hour_or_until_the_next) {
 
 TEST_F(ServerTest, the_setup_link_lasts_an_hour) {
   open();
-  clock->time += 59min;
+  clock->advance(59min);
   EXPECT_EQ(get("/setup?code=code", "accept", "*/*").status, Status::ok);
-  clock->time += 1min;
+  clock->advance(1min);
   EXPECT_EQ(set_up().status, Status::forbidden);
 }
 
 TEST_F(ServerTest, a_session_lasts_two_weeks_and_a_token_as_long_as_it_says) {
   open();
   const std::string cookie = split(set_up().headers.at(0).second, ';').at(0);
-  const std::string brief = credential_for("a", {.expires = clock->time + 1h});
+  const std::string brief = credential_for("a", {.expires = clock->now() + 1h});
   const std::string lasting = credential_for("b");
   EXPECT_EQ(get("/api/session", "authorization", brief).status, Status::ok);
-  clock->time += session_lifetime - 1ms;
+  clock->advance(session_lifetime - 1ms);
   EXPECT_EQ(get("/api/session", "authorization", brief).status, Status::unauthorized);
   EXPECT_EQ(get("/api/session", "cookie", cookie).status, Status::ok);
-  clock->time += 1ms;
+  clock->advance(1ms);
   EXPECT_EQ(get("/api/session", "cookie", cookie).status, Status::unauthorized);
   EXPECT_EQ(get("/api/session", "authorization", lasting).status, Status::ok);
 }

@@ -1,82 +1,19 @@
-#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
 #include <fstream>
 
-#include "base/error.h"
-#include "jobs/files.h"
-#include "jobs/health.h"
-#include "jobs/log.h"
-#include "jobs/scheduler.h"
+#include "jobs/fixture.h"
 #include "jobs/supervisor.h"
 
 namespace streammill::jobs {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
-
-class SetClock final : public Clock {
- public:
-  [[nodiscard]] TimePoint now() const override { return time; }
-  void sleep(Duration duration, Call&) override { time += duration; }
-
-  TimePoint time = parse_time("2027-01-01T00:00:10Z", {});
-};
-
-struct Process {
-  Launch launch;
-  bool asked_to_stop = false;
-  std::optional<Exit> exit;
-};
-
-class FakeChild final : public Child {
- public:
-  explicit FakeChild(std::shared_ptr<Process> process) : process_(std::move(process)) {}
-  std::optional<Exit> poll() override { return process_->exit; }
-  void stop() override { process_->asked_to_stop = true; }
-
- private:
-  std::shared_ptr<Process> process_;
-};
-
-class Hosted : public testing::Test {
- protected:
-  std::unique_ptr<Child> launch(const Launch& launch) {
-    if (out_of_processes) throw Error(ErrorCode::io, "too many processes.");
-    started.push_back(std::make_shared<Process>(Process{.launch = launch}));
-    return std::make_unique<FakeChild>(started.back());
-  }
-
-  /// As if written now.
-  void touch(const std::filesystem::path& file) const {
-    const timespec now{.tv_sec = clock->time.time_since_epoch() / 1s};
-    utimensat(AT_FDCWD, file.c_str(), std::array{now, now}.data(), 0);
-  }
-
-  [[nodiscard]] Health health() const {
-    touch(lock_file(host.home / "server"));
-    return check_health(host.home, clock->time);
-  }
-
-  ScratchFolder scratch;
-  std::shared_ptr<SetClock> clock = std::make_shared<SetClock>();
-  std::vector<std::shared_ptr<Process>> started;
-  bool out_of_processes = false;
-  Host host{.home = scratch.path() / "home", .clock = clock, .launch = [this](const Launch& given) {
-              return launch(given);
-            }};
-  std::optional<Descriptor> server = try_lock(host.home / "server");
-  Call call;
-};
 
 class Supervising : public Hosted {
  protected:
@@ -87,7 +24,7 @@ class Supervising : public Hosted {
   }
 
   void pass(Duration duration) {
-    clock->time += duration;
+    clock->advance(duration);
     supervisor->step();
   }
 
@@ -98,11 +35,12 @@ class Supervising : public Hosted {
 
   /// How long it takes until it is started again.
   std::int64_t seconds_to_restart() {
-    const TimePoint from = clock->time;
-    for (const auto count = started.size(); started.size() == count && clock->time < from + 5min;) {
+    const TimePoint from = clock->now();
+    for (const auto count = started.size();
+         started.size() == count && clock->now() < from + 5min;) {
       pass(1s);
     }
-    return (clock->time - from) / 1s;
+    return (clock->now() - from) / 1s;
   }
 
   void report(std::string_view text) const {
@@ -264,7 +202,7 @@ TEST_F(Supervising, one_that_never_reports_and_a_server_that_is_stuck_are_not_we
   EXPECT_EQ(state(), "starting");
   pass(3min);
   EXPECT_EQ(state(), "unresponsive");
-  EXPECT_EQ(check_health(host.home, clock->time + 1min).server.state, State::unresponsive);
+  EXPECT_EQ(check_health(host.home, clock->now() + 1min).server.state, State::unresponsive);
 }
 
 TEST_F(Supervising, a_crash_loop_is_not_well_between_crashes_until_it_commits) {
@@ -288,177 +226,6 @@ TEST_F(Supervising, rejects_and_the_last_commit_outlast_a_restart) {
   report(R"({"state": "running", "rejected": 3, "last_commit": null})");
   EXPECT_EQ(seen().progress.rejected, 5);
   EXPECT_EQ(seen().progress.last_commit, parse_time("2027-01-01T00:00:05Z", {}));
-}
-
-class Scheduling : public Hosted {
- protected:
-  void add(Schedule schedule) {
-    const std::filesystem::path file = scratch.path() / "job.sh";
-    std::ofstream(file) << "true";
-    job = add_job(host, {.name = "job", .file = file, .schedule = std::move(schedule)}, call);
-  }
-
-  void pass(Duration duration) {
-    clock->time += duration;
-    scheduler.step();
-  }
-
-  void finish(int code = 0) {
-    started.back()->exit = Exit{.code = code};
-    pass(0s);
-  }
-
-  /// Oldest first, as seconds after the job was added.
-  [[nodiscard]] std::vector<std::int64_t> starts() const {
-    std::vector<std::int64_t> seconds;
-    for (const jobs::Run& run : list_runs(host.home, job)) {
-      seconds.insert(seconds.begin(), (run.started - job.served) / 1s);
-    }
-    return seconds;
-  }
-
-  [[nodiscard]] std::string_view state() const { return name_of(health().jobs.at(0).state); }
-
-  Job job;
-  Scheduler scheduler{host};
-};
-
-TEST_F(Scheduling, an_interval_does_not_drift_with_late_starts) {
-  add({.every = 1min});
-  pass(59s);
-  pass(8s);
-  finish();
-  pass(52s);
-  pass(1s);
-  EXPECT_THAT(starts(), ElementsAre(67, 120));
-}
-
-TEST_F(Scheduling, times_that_pass_during_a_run_or_without_a_server_make_one_run) {
-  add({.cron = "* * * * *"});
-  pass(50s);
-  for (int minute = 0; minute < 5; ++minute) pass(1min);
-  EXPECT_THAT(started, SizeIs(1));
-  finish();
-  finish();
-  pass(24h);
-  finish();
-  pass(59s);
-  EXPECT_THAT(starts(), ElementsAre(50, 350, 86'750));
-}
-
-TEST_F(Scheduling, a_run_by_hand_and_a_scheduled_one_never_overlap) {
-  add({.every = 1min});
-  const std::unique_ptr<ActiveRun> by_hand = ActiveRun::start(host, job, false);
-  pass(2min);
-  finish();
-  EXPECT_THAT(started, SizeIs(1));
-
-  EXPECT_TRUE(by_hand->poll());
-  pass(0s);
-  EXPECT_THAT(started, SizeIs(2));
-  EXPECT_EQ(ActiveRun::start(host, job, false), nullptr);
-}
-
-TEST_F(Scheduling, times_that_pass_while_it_is_disabled_are_not_made_up_for) {
-  add({.every = 1min});
-  set_enabled(host, job, false);
-  pass(150s);
-  set_enabled(host, job, true);
-  pass(29s);
-  pass(1s);
-  EXPECT_THAT(starts(), ElementsAre(180));
-}
-
-TEST_F(Scheduling, a_clock_set_back_a_little_repeats_nothing_and_a_lot_stalls_nothing) {
-  add({.cron = "* * * * *"});
-  pass(50s);
-  finish();
-  pass(-5s);
-  pass(10s);
-  EXPECT_THAT(started, SizeIs(1));
-  pass(-24h);
-  pass(1min);
-  EXPECT_THAT(started, SizeIs(2));
-}
-
-TEST_F(Scheduling, it_is_not_well_from_a_failure_until_a_success_or_when_overdue) {
-  add({.every = 1min});
-  pass(1min);
-  EXPECT_EQ(state(), "running");
-  finish(2);
-  EXPECT_EQ(state(), "failed");
-  pass(1min);
-  EXPECT_EQ(state(), "failed");
-  finish();
-  server.reset();
-  EXPECT_EQ(state(), "scheduled");
-  clock->time += 1min;
-  EXPECT_EQ(state(), "stopped");
-}
-
-TEST_F(Scheduling, a_run_that_was_stopped_or_abandoned_is_no_success) {
-  add({.every = 1min});
-  ActiveRun::start(host, job, false);
-  EXPECT_EQ(state(), "failed");
-  pass(1min);
-  EXPECT_FALSE(scheduler.wind_down());
-  started.back()->exit = Exit{};
-  EXPECT_TRUE(scheduler.wind_down());
-  const auto interrupted = testing::Field(&jobs::Run::outcome, jobs::Run::Outcome::interrupted);
-  EXPECT_THAT(list_runs(host.home, job), ElementsAre(interrupted, interrupted));
-}
-
-TEST_F(Scheduling, only_the_newest_runs_and_their_folders_are_kept) {
-  add({.every = 1s});
-  for (int run = 0; run < kept_runs + 2; ++run) {
-    pass(1s);
-    finish();
-  }
-  const std::vector<jobs::Run> runs = list_runs(host.home, job);
-  EXPECT_THAT(runs, SizeIs(kept_runs));
-  EXPECT_EQ(runs.back().number, 3);
-  EXPECT_TRUE(exists(job.folder(host.home) / "3"));
-  EXPECT_FALSE(exists(job.folder(host.home) / "2"));
-}
-
-std::vector<std::string> texts(LogReader& reader) {
-  std::vector<std::string> found;
-  for (const LogLine& line : reader.read()) found.push_back(line.text);
-  return found;
-}
-
-TEST(Log, pieces_become_whole_lines_that_cannot_drive_a_terminal) {
-  const ScratchFolder scratch;
-  LogReader reader(scratch.path() / "log");
-  EXPECT_THAT(texts(reader), IsEmpty());
-  LogWriter writer(scratch.path() / "log");
-  writer.write("one\r\n\ntw");
-  EXPECT_THAT(texts(reader), ElementsAre("one", ""));
-  writer.write("o\t\x1b[2J\xff");
-  writer.note("ended");
-  EXPECT_THAT(texts(reader), ElementsAre("two\t\\x1b[2J\\xff", "ended"));
-  writer.write(std::string(40 * kibibyte, 'x') + "\n");
-  EXPECT_THAT(texts(reader), ElementsAre(SizeIs(16'384), SizeIs(16'384), SizeIs(8'192)));
-}
-
-TEST(Log, a_follower_misses_nothing_across_rotations_and_a_latecomer_is_told) {
-  const ScratchFolder scratch;
-  const std::filesystem::path file = scratch.path() / "log";
-  LogWriter writer(file, 200);
-  LogReader follower(file);
-  for (int number = 0; number < 100; ++number) {
-    writer.write(std::to_string(number) + "\n");
-    ASSERT_THAT(texts(follower), ElementsAre(std::to_string(number)));
-  }
-  EXPECT_LT(file_size(file) + std::filesystem::file_size(file.native() + ".1"), 500);
-
-  for (int number = 100; number < 200; ++number) writer.write(std::to_string(number) + "\n");
-  EXPECT_THAT(texts(follower), Contains(HasSubstr("dropped")).Times(1));
-  LogReader latecomer(file);
-  const std::vector<std::string> lines = texts(latecomer);
-  EXPECT_THAT(lines.front(), HasSubstr("dropped"));
-  EXPECT_EQ(lines.back(), "199");
-  EXPECT_EQ(std::stoi(lines.at(1)), 201 - std::ssize(lines));
 }
 
 }  // namespace

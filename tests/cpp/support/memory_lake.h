@@ -11,22 +11,9 @@
 #include <vector>
 
 #include "lake/pointer_catalog.h"
+#include "support/manual_clock.h"
 
 namespace streammill::lake {
-
-/// Moves only when it is told to, or slept on.
-class ManualClock : public Clock {
- public:
-  [[nodiscard]] TimePoint now() const override { return TimePoint(Duration(now_.load())); }
-  void sleep(Duration duration, Call& call) override {
-    call.check();
-    advance(duration);
-  }
-  void advance(Duration duration) { now_ += duration.count(); }
-
- private:
-  std::atomic<std::int64_t> now_ = 1'800'000'000'000;
-};
 
 class MemoryStore : public FileStore {
  public:

@@ -13,24 +13,13 @@
 #include <vector>
 
 #include "base/text.h"
+#include "support/manual_clock.h"
 #include "support/matchers.h"
 #include "watch/hub.h"
 
 namespace streammill::watch {
 
 using namespace std::chrono_literals;
-
-class SetClock final : public Clock {
- public:
-  static constexpr TimePoint start{Duration(1'800'000'000'000)};
-
-  [[nodiscard]] TimePoint now() const override { return now_; }
-  void sleep(Duration duration, Call& /*call*/) override { advance(duration); }
-  void advance(Duration duration) { now_ = now() + duration; }
-
- private:
-  std::atomic<TimePoint> now_ = start;
-};
 
 /// Topics in memory, with the faults and the timing that no real broker gives on demand.
 struct Topics {
@@ -88,7 +77,7 @@ class WatchTest : public testing::Test {
   Status status(const std::string& topic = "orders") { return hub->status({"prod", topic}); }
 
   Topics topics;
-  std::shared_ptr<SetClock> clock = std::make_shared<SetClock>();
+  std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
   TopicSettings settings;
   Call call;
   std::unique_ptr<Hub> hub;

@@ -13,7 +13,7 @@ using testing::Not;
 using Lifecycle = WatchTest;
 using Gaps = WatchTest;
 
-constexpr TimePoint t0 = SetClock::start;
+constexpr TimePoint t0 = ManualClock::start;
 
 auto hole(Hole::Kind kind, TimePoint from, std::optional<TimePoint> to) {
   return testing::FieldsAre(kind, from, to, Not(IsEmpty()));

@@ -193,7 +193,7 @@ class Sharing : public testing::Test {
     return executions.share({}, [&] { return second; }, call);
   }
 
-  std::shared_ptr<SetClock> clock = std::make_shared<SetClock>();
+  std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
   Executions executions{clock};
   std::shared_ptr<const Answer> first = std::make_shared<Answer>();
   std::shared_ptr<const Answer> second = std::make_shared<Answer>();

@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 import streammill as sm
 from servers.shared import Service
 from support.kinesis_peer import KinesisPeer, aws_error, running_kinesis
-from support.peer import Record, connect, gather, numbered, numbers
+from support.peer import Record, connect, filled, gather, numbered, numbers
 
 THROTTLED = "ProvisionedThroughputExceededException"
 DAY = 86_400
@@ -25,12 +25,6 @@ def peer(kinesis_peer):
 @pytest.fixture
 def client(peer, go_between):
     return connect(peer, endpoint_url=go_between.endpoint)
-
-
-def filled(peer, count):
-    topic = peer.create()
-    peer.send(topic, numbered(range(count)))
-    return topic
 
 
 def aggregate(records):

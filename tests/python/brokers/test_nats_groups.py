@@ -7,7 +7,7 @@ import pytest
 
 import streammill as sm
 from support.network import Relay
-from support.peer import connect, new_name, numbered, numbers
+from support.peer import connect, filled, new_name, numbered, numbers
 from support.topics import wait_until
 
 
@@ -20,12 +20,6 @@ def peer(any_nats):
 def client(peer):
     with connect(peer) as opened:
         yield opened
-
-
-def filled(peer, count):
-    topic = peer.create()
-    peer.send(topic, numbered(range(count)))
-    return topic
 
 
 def add_consumer(peer, stream, **config):

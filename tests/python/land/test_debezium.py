@@ -11,11 +11,7 @@ from pathlib import Path
 import pytest
 
 import streammill as sm
-from support.changes import TOAST, Keyed, compact, envelope, keyed, struct, wrapped
-
-
-def rejecting():
-    return pytest.warns(sm.StreammillWarning, match="could not land")
+from support.changes import TOAST, Keyed, compact, envelope, keyed, rejecting, struct, wrapped
 
 
 def put(row, op="u", **more):

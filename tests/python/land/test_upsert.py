@@ -6,14 +6,10 @@ import random
 import pytest
 
 import streammill as sm
-from support.changes import keyed
+from support.changes import keyed, rejecting
 from support.landing import column
 from support.registry import record
 from support.topics import wait_until
-
-
-def rejecting():
-    return pytest.warns(sm.StreammillWarning, match="could not land")
 
 
 def test_the_message_key_is_the_default_key(upserts):

@@ -10,6 +10,7 @@ from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, TopicPartiti
 from confluent_kafka.admin import NewPartitions
 
 import streammill as sm
+from support.peer import numbers
 from support.topics import METADATA, T0, Message, wait_until
 
 
@@ -30,10 +31,6 @@ def topic(kafka):
 def committed(kafka, group):
     answer = kafka.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
     return {each.partition: each.offset for each in answer[group].result().topic_partitions}
-
-
-def numbers(frame):
-    return frame["n"].tolist() if len(frame) else []
 
 
 def test_each_read_goes_on_from_the_last(client, kafka, topic, group):

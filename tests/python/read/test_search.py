@@ -12,6 +12,7 @@ import pytest
 
 import streammill as sm
 from support.network import python_command, run_python
+from support.peer import numbers
 from support.topics import METADATA, T0, Message
 
 COUNT = 30_000
@@ -44,10 +45,6 @@ def drifting(kafka):
     usual = {"mixed": 1, "amount": 3, "nested": {"a": 1}, "filler": "x" * 1000}
     last = {"n": 9000, "mixed": "n/a", "amount": 0.5, "nested": {"b": 2}, "late": True}
     return kafka.create([{"n": n, **usual} for n in range(9000)] + [last])
-
-
-def numbers(frame):
-    return frame["n"].tolist() if len(frame) else []
 
 
 def rows(client, query, **keywords):

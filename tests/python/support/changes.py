@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import streammill as sm
 from support.topics import Message
 
 TOAST = "__debezium_unavailable_value"
@@ -37,6 +38,10 @@ def keyed(key, value, **more):
     """A message whose key and value are given as JSON, unless they are text, bytes or None."""
     key, value = (compact(each) if isinstance(each, dict) else each for each in (key, value))
     return Message(value, key=key, **more)
+
+
+def rejecting():
+    return pytest.warns(sm.StreammillWarning, match="could not land")
 
 
 def payload_rows(table, order):

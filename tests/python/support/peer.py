@@ -50,6 +50,12 @@ def numbers(frame):
     return frame["n"].tolist() if len(frame) else []
 
 
+def filled(peer, count):
+    topic = peer.create()
+    peer.send(topic, numbered(range(count)))
+    return topic
+
+
 def gather(follower, count):
     found = []
     wait_until(lambda: found.extend(numbers(follower.poll(0.2))) or len(found) >= count, "all come")
