@@ -1,7 +1,9 @@
-"""How the Python peers set up confluent-kafka."""
+"""How the Python peers set up confluent-kafka, and parse what it gives them."""
 
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.json
 from confluent_kafka import Consumer
 
 from bench.orders import bootstrap
@@ -21,3 +23,11 @@ def consumer(settings: dict[str, Any]) -> Consumer:
     """One that commits nothing and is assigned its partitions, so that no rebalance is timed."""
     usual = {"bootstrap.servers": bootstrap(), "group.id": "bench", "enable.auto.commit": False}
     return Consumer(usual | settings)
+
+
+def parse_lines(values: list[Any], schema: pa.Schema | None = None) -> pa.Table:
+    """JSON messages as a table, on the caller's thread but mostly without the GIL."""
+    lines = b"\n".join(values)
+    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
+    known = pyarrow.json.ParseOptions(explicit_schema=schema)
+    return pyarrow.json.read_json(pa.py_buffer(lines), whole, known)

@@ -21,7 +21,8 @@ from confluent_kafka.admin import AdminClient
 import streammill as sm
 from bench import orders
 from bench.harness import ROOT, Settings, report, temporary_home
-from bench.iceberg_peer import TABLE, count_and_sum
+from bench.iceberg_peer import count_and_sum
+from bench.orders import TABLE
 
 RATE = 10_000
 # The changes that are produced together, a hundred times a second.

@@ -24,7 +24,7 @@ class Run:
     """What a contestant reports. All in one race must give the same `answer`."""
 
     seconds: float
-    answer: object
+    answer: Any
     peak_bytes: int
     cpu_seconds: float = 0
 

@@ -8,16 +8,12 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 from pyiceberg.table import Table
 
-from bench.consumers import TUNED_FETCHING
+from bench.consumers import TUNED_FETCHING, parse_lines
+from bench.orders import TABLE
 from bench.read import from_the_start, summary
 from support.lake import open_iceberg
-
-TABLE = "bench.orders"
-# About what streammill commits at a time.
-APPEND_ROWS = 200_000
 
 _CUSTOMER = pa.struct({"id": pa.int64(), "email": pa.string(), "country": pa.string()})
 _ITEM = pa.struct({"sku": pa.string(), "quantity": pa.int64(), "price": pa.float64()})
@@ -59,12 +55,6 @@ def count_and_sum() -> tuple[int, int]:
     return len(rows), pc.sum(rows["sequence"]).as_py()
 
 
-def _parse(lines: bytes) -> pa.Table:
-    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
-    known = pyarrow.json.ParseOptions(explicit_schema=_SCHEMA)
-    return pyarrow.json.read_json(pa.py_buffer(lines), whole, known)
-
-
 def _batches(
     topic: str, count: int, rows: int, parsers: ThreadPoolExecutor
 ) -> Iterator[list[Future[pa.Table]]]:
@@ -76,7 +66,7 @@ def _batches(
             values: list[Any] = [each.value() for each in source.consume(min(left, 10_000), 1)]
             if values:
                 left -= len(values)
-                parts.append(parsers.submit(_parse, b"\n".join(values)))
+                parts.append(parsers.submit(parse_lines, values, _SCHEMA))
         yield parts
 
 

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from bench import iceberg_peer, orders
 from bench.harness import Race, Run, Settings, build, report, temporary_home, timed
-from bench.iceberg_peer import TABLE, count_and_sum
+from bench.iceberg_peer import count_and_sum
+from bench.orders import TABLE
 
 # pyiceberg takes seconds for each, so it is given few.
 PEER_BATCHES = 3
@@ -61,7 +62,7 @@ def pyiceberg_upserts(keys: int, changes: str, batch: int) -> Run:
     with temporary_home():
         table = iceberg_peer.create_table()
         iceberg_peer.consume(
-            orders.ensure_topic(keys), keys, iceberg_peer.APPEND_ROWS, table.append
+            orders.ensure_topic(keys), keys, orders.APPEND_ROWS, table.append
         )
         return timed(
             lambda: iceberg_peer.consume(changes, batch * PEER_BATCHES, batch, upsert),

@@ -7,7 +7,8 @@ import polars as pl
 
 from bench import iceberg_peer, orders, spark_peer
 from bench.harness import Race, Run, Settings, report, temporary_home, timed, timed_command
-from bench.iceberg_peer import TABLE, count_and_sum, table_summary
+from bench.iceberg_peer import count_and_sum, table_summary
+from bench.orders import TABLE
 
 OURS = "streammill land"
 # Each of Spark's takes most of a minute, with its start.
@@ -31,7 +32,7 @@ def command_on_long_topic(topic: str) -> Run:
 def tuned_python(topic: str, count: int) -> Run:
     def work() -> None:
         table = iceberg_peer.create_table()
-        iceberg_peer.consume(topic, count, iceberg_peer.APPEND_ROWS, table.append)
+        iceberg_peer.consume(topic, count, orders.APPEND_ROWS, table.append)
 
     gc.disable()
     with temporary_home():
@@ -59,7 +60,7 @@ def publisher(topic: str, _count: int) -> Run:
         return timed(lambda: pass_through.run(until="end"), lambda _: table_summary())
 
 
-def _race(contestants: dict[str, Callable[..., Run]], messages: int, rounds: int) -> Race:
+def race_into_iceberg(contestants: dict[str, Callable[..., Run]], messages: int, rounds: int) -> Race:
     arguments = (orders.ensure_topic(messages), messages)
     race = Race(f"{messages:,} JSON orders into Iceberg", contestants, arguments, rounds)
     race.check()
@@ -68,7 +69,7 @@ def _race(contestants: dict[str, Callable[..., Run]], messages: int, rounds: int
 
 def run(settings: Settings) -> None:
     tuned = "tuned Python"
-    race = _race({OURS: command, tuned: tuned_python}, settings.messages, settings.rounds)
+    race = race_into_iceberg({OURS: command, tuned: tuned_python}, settings.messages, settings.rounds)
     report("times faster than tuned Python", race.ratio(tuned, OURS), at_least=1.75)
 
     longer = settings.messages * 10
@@ -77,17 +78,18 @@ def run(settings: Settings) -> None:
     long_race.expect(OURS, (longer, sum(each % orders.DISTINCT_ORDERS for each in range(longer))))
     growth = long_race.median(OURS, "peak_bytes") / race.median(OURS, "peak_bytes")
     report("peak memory against the shorter topic", growth, at_most=1.25)
+    report("time against it", long_race.median(OURS, "seconds") / race.median(OURS, "seconds"), at_most=11)
 
 
 def run_spark(settings: Settings) -> None:
     spark = "Spark Structured Streaming"
     contestants = {OURS: command, spark: spark_peer.structured_streaming}
-    race = _race(contestants, settings.messages, min(settings.rounds, SPARK_ROUNDS))
+    race = race_into_iceberg(contestants, settings.messages, min(settings.rounds, SPARK_ROUNDS))
     report("times faster than Spark, once it has started", race.ratio(spark, OURS), at_least=3)
     report("share of its peak memory", race.ratio(OURS, spark, "peak_bytes"), at_most=0.25)
 
 
 def run_publisher(settings: Settings) -> None:
     land, passing = "client.land", "a pass-through publisher"
-    race = _race({land: client_land, passing: publisher}, settings.messages, settings.rounds)
+    race = race_into_iceberg({land: client_land, passing: publisher}, settings.messages, settings.rounds)
     report("the publisher's time against land's", race.ratio(passing, land), at_most=1.3)

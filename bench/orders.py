@@ -15,7 +15,11 @@ PARTITIONS = 12
 # A longer topic repeats them, as making orders takes longer than any benchmark.
 DISTINCT_ORDERS = 1_000_000
 FIRST_TIMESTAMP_MS = 1_767_225_600_000
+TABLE = "bench.orders"
+# About what streammill commits at a time.
+APPEND_ROWS = 200_000
 
+_MOST_QUEUED_BYTES = 64 << 20
 _REGIONS = ["eu-west", "eu-north", "us-east", "us-west", "ap-south", "sa-east"]
 _STATUSES = ["placed", "paid", "packed", "shipped", "returned"]
 _COUNTRIES = ["DE", "FR", "SE", "US", "IN", "BR", "JP"]
@@ -70,12 +74,12 @@ def changes(count: int, keys: int) -> Iterator[dict[str, Any]]:
         yield order | {"order_id": f"O-{key:09d}", "sequence": keys + order["sequence"]}
 
 
-def create_topic(admin: AdminClient, name: str) -> None:
-    admin.create_topics([NewTopic(name, PARTITIONS, 1)])[name].result()
+def create_topic(admin: AdminClient, name: str, partitions: int = PARTITIONS) -> None:
+    admin.create_topics([NewTopic(name, partitions, 1)])[name].result()
 
 
-def _holds(admin: AdminClient, topic: str) -> int:
-    asked = {TopicPartition(topic, each): OffsetSpec.latest() for each in range(PARTITIONS)}
+def _holds(admin: AdminClient, topic: str, partitions: int) -> int:
+    asked = {TopicPartition(topic, each): OffsetSpec.latest() for each in range(partitions)}
     try:
         return sum(answer.result().offset for answer in admin.list_offsets(asked).values())
     except KafkaException:
@@ -91,20 +95,24 @@ def ensure_topic(
     name: str = "orders",
     encode: Callable[[dict[str, Any]], bytes] = _to_json,
     make: Callable[[int], Iterator[dict[str, Any]]] = generate,
+    *,
+    partitions: int = PARTITIONS,
+    compression: str = "none",
 ) -> str:
     """A topic of `count` orders a millisecond apart, each with a key and a header."""
     topic = f"bench-{name}-{count}"
     admin = AdminClient({"bootstrap.servers": bootstrap()})
     if topic in admin.list_topics(timeout=30).topics:
-        if _holds(admin, topic) == count:
+        if _holds(admin, topic, partitions) == count:
             return topic
         admin.delete_topics([topic])[topic].result()
     print(f"Writing {count:,} orders to {topic}", flush=True)
-    create_topic(admin, topic)
-    producer = Producer({"bootstrap.servers": bootstrap(), "enable.idempotence": True})
+    create_topic(admin, topic, partitions)
+    producing = {"enable.idempotence": True, "compression.type": compression}
+    producer = Producer({"bootstrap.servers": bootstrap(), **producing})
     distinct = ((order["order_id"], encode(order)) for order in make(min(count, DISTINCT_ORDERS)))
     for number, (key, value) in enumerate(itertools.islice(itertools.cycle(distinct), count)):
-        while len(producer) > 50_000:
+        while len(producer) > min(50_000, _MOST_QUEUED_BYTES // len(value)):
             producer.poll(0.01)
         producer.produce(
             topic,
@@ -114,6 +122,6 @@ def ensure_topic(
             headers=[("source", b"checkout")],
         )
     producer.flush()
-    if _holds(admin, topic) != count:
+    if _holds(admin, topic, partitions) != count:
         raise SystemExit(f"{topic} does not hold the {count:,} orders that were sent to it")
     return topic

@@ -3,16 +3,17 @@
 import gc
 import json
 import subprocess
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.json
 from confluent_kafka import Consumer, TopicPartition
 
 from bench import orders
-from bench.consumers import TUNED_FETCHING, consumer
+from bench.consumers import TUNED_FETCHING, consumer, parse_lines
 from bench.harness import ROOT, Race, Run, Settings, build, report, timed
 
 
@@ -32,8 +33,9 @@ def summary(frame: pd.DataFrame) -> tuple[int, ...]:
 
 def from_the_start(topic: str, settings: dict[str, Any]) -> Consumer:
     opened = consumer(settings)
-    opened.list_topics(topic)  # With the leaders known, the first fetch is not put off.
-    opened.assign([TopicPartition(topic, each, 0) for each in range(orders.PARTITIONS)])
+    # With the leaders known, the first fetch is not put off.
+    partitions = opened.list_topics(topic).topics[topic].partitions
+    opened.assign([TopicPartition(topic, each, 0) for each in partitions])
     return opened
 
 
@@ -49,27 +51,23 @@ def usual_recipe(topic: str, count: int) -> Run:
     return timed(work, summary)
 
 
+def tuned_frame(source: Consumer, count: int, batch: int = 10_000) -> pd.DataFrame:
+    """`batch` messages should come to a few megabytes."""
+    # pyarrow parses without the GIL, so it can work while the next batch is fetched.
+    with ThreadPoolExecutor(2) as parsers:
+        parts = []
+        while count:
+            if values := [each.value() for each in source.consume(min(count, batch), 1)]:
+                count -= len(values)
+                parts.append(parsers.submit(parse_lines, values))
+    table = pa.concat_tables([part.result() for part in parts], promote_options="permissive")
+    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame
+
+
 def tuned_python(topic: str, count: int) -> Run:
-    def parse(lines: bytes) -> pa.Table:
-        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
-        return pyarrow.json.read_json(pa.py_buffer(lines), whole)
-
-    def work() -> pd.DataFrame:
-        source = from_the_start(topic, TUNED_FETCHING)
-        left = count
-        # pyarrow parses without the GIL, so it can work while the next batch is fetched.
-        with ThreadPoolExecutor(2) as parsers:
-            parts = []
-            while left:
-                values: list[Any] = [each.value() for each in source.consume(min(left, 10_000), 1)]
-                left -= len(values)
-                parts.append(parsers.submit(parse, b"\n".join(values)))
-        table = pa.concat_tables([part.result() for part in parts], promote_options="permissive")
-        frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
-        return frame
-
     gc.disable()
-    return timed(work, summary)
+    return timed(lambda: tuned_frame(from_the_start(topic, TUNED_FETCHING), count), summary)
 
 
 def bare_librdkafka(topic: str, count: int) -> Run:
@@ -112,7 +110,21 @@ def run(settings: Settings) -> None:
         settings.rounds,
     )
     race.check(ours, reverse, usual, tuned)
-    report("times faster than the usual recipe", race.ratio(usual, ours), at_least=8)
+    report("times faster than the usual recipe", race.ratio(usual, ours), at_least=12)
     report("share of its peak memory", race.ratio(ours, usual, "peak_bytes"), at_most=0.2)
-    report("times faster than tuned Python", race.ratio(tuned, ours), at_least=1.75)
-    report("time against bare librdkafka", race.ratio(ours, bare))
+    report("times faster than tuned Python", race.ratio(tuned, ours), at_least=2.5)
+    report("time against bare librdkafka", race.ratio(ours, bare), at_most=2)
+
+
+def run_longer(settings: Settings) -> None:
+    def contestant(count: int) -> Callable[[], Run]:
+        return partial(oldest_first, orders.ensure_topic(count), count)
+
+    counts = {"once": settings.messages, "ten times": settings.messages * 10}
+    contestants = {name: contestant(count) for name, count in counts.items()}
+    race = Race("Ten times the orders into pandas", contestants, (), min(settings.rounds, 3))
+    for name, count in counts.items():
+        sequences = sum(each % orders.DISTINCT_ORDERS for each in range(count))
+        if any(run.answer[:2] != (count, sequences) for run in race.runs[name]):
+            raise SystemExit(f"A read of {count:,} orders gave other rows")
+    report("time against the shorter topic", race.ratio("ten times", "once"), at_most=11)

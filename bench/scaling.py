@@ -23,7 +23,8 @@ from bench.harness import (
     report,
     temporary_home,
 )
-from bench.iceberg_peer import TABLE, table_summary
+from bench.iceberg_peer import table_summary
+from bench.orders import TABLE
 from bench.spark_peer import COLUMNS, CONNECTOR, parsed_orders
 from support.spark import on_sqlite_catalog, spark_session
 

@@ -56,3 +56,5 @@ def run(settings: Settings) -> None:
     for name in searches:
         growth = long_race.median(name, "peak_bytes") / race.median(name, "peak_bytes")
         report(f"{name}: peak memory against the shorter topic", growth, at_most=1.25)
+        slower = long_race.median(name, "seconds") / race.median(name, "seconds")
+        report(f"{name}: time against it", slower, at_most=11)
