@@ -14,6 +14,7 @@ set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_link_options(LINKER:--as-needed)
 include(cmake/precompiled.cmake)
+include(cmake/rdkafka.cmake)
 include(cmake/sanitize.cmake)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
@@ -55,9 +56,9 @@ target_link_libraries(engine PUBLIC settings arrow pthread
                       crypto
                       curl
                       dl
+                      kafka_client
                       parquet
                       protobuf
-                      rdkafka
                       simdjson
                       sodium
                       sqlite3

@@ -9,7 +9,7 @@ from typing import Any
 from packager.bundle import PackagingError
 
 # Compiled into our own binaries, so no bundled file leads to them.
-_COMPILED_IN = {"cli11", "cpp-httplib", "nanobind", "nlohmann_json"}
+_COMPILED_IN = {"cli11", "cpp-httplib", "librdkafka", "nanobind", "nlohmann_json"}
 
 _PREFACE = """\
 This wheel holds code from the conda-forge packages below. Each is under its own licence, whose
