@@ -17,6 +17,10 @@
 namespace streammill {
 
 void Flags::set(std::size_t from, std::size_t to) {
+  if (to - from < 8) {
+    for (; from < to; ++from) set(from);
+    return;
+  }
   if (const std::size_t needed = (to + 7) / 8; needed > bits_.size()) {
     bits_.fill(needed - bits_.size(), 0);
   }

@@ -21,7 +21,11 @@ class Flags {
   explicit Flags(const Budget& budget) : bits_(budget) {}
 
   void set(std::size_t from, std::size_t to);
-  void set(std::size_t index) { set(index, index + 1); }
+  void set(std::size_t index) {
+    if (index / 8 >= bits_.size()) bits_.fill((index / 8) + 1 - bits_.size(), 0);
+    bits_.as<std::uint8_t>()[index / 8] |= static_cast<std::uint8_t>(1U << (index % 8));
+    ++count_;
+  }
   [[nodiscard]] bool operator[](std::size_t index) const {
     return index / 8 < bits_.size() &&
            ((bits_.as<std::uint8_t>()[index / 8] >> (index % 8)) & 1U) != 0;
@@ -73,7 +77,7 @@ struct Strings {
     end_value();
   }
   /// For text in a message or a parser, both of which are padded.
-  void append_padded(std::string_view text) {
+  [[gnu::always_inline]] void append_padded(std::string_view text) {
     bytes.append_padded(text);
     end_value();
   }

@@ -108,26 +108,36 @@ std::int64_t Merge::fill(Page& page, std::int64_t most, const std::optional<Rank
   std::int64_t moved = 0;
   const auto has_room = [&] { return moved < most && !page.full(); };
   while (has_room() && !heap_.empty() && (!bound || heap_.front().rank <= *bound)) {
-    std::ranges::pop_heap(heap_, std::greater{}, &Head::rank);
-    Run& run = *heap_.back().run;
+    Run& run = *heap_.front().run;
     if (std::exchange(run.last_fill, fills_) != fills_) page.batch.share_blocks_of(run.batch);
-    // Stay with this run for as long as it leads.
-    std::optional<Rank> stop = bound;
-    if (heap_.size() > 1 && (!stop || heap_.front().rank < *stop)) stop = heap_.front().rank;
-    for (; has_room() && run.at < run.ranks.size() && (!stop || run.ranks[run.at] <= *stop);
-         ++moved) {
-      page.add(run.batch.messages[run.at++]);
-    }
-    if (run.at == run.ranks.size()) {
-      bytes_[run.partition] -= run.bytes;
-      heap_.pop_back();
+    page.add(run.batch.messages[run.at++]);
+    ++moved;
+    if (run.at < run.ranks.size()) {
+      heap_.front().rank = run.ranks[run.at];
+      sink_top();
     } else {
-      heap_.back().rank = run.ranks[run.at];
-      std::ranges::push_heap(heap_, std::greater{}, &Head::rank);
+      bytes_[run.partition] -= run.bytes;
+      std::ranges::pop_heap(heap_, std::greater{}, &Head::rank);
+      heap_.pop_back();
     }
   }
   size_ -= moved;
   return moved;
+}
+
+/// Half the work of the standard library's pop and push.
+void Merge::sink_top() {
+  Head top = std::move(heap_.front());
+  std::size_t at = 0;
+  for (std::size_t child = 1; child < heap_.size(); child = (2 * at) + 1) {
+    if (child + 1 < heap_.size()) {
+      child += static_cast<std::size_t>(heap_[child + 1].rank < heap_[child].rank);
+    }
+    if (top.rank < heap_[child].rank) break;
+    std::swap(heap_[at], heap_[child]);
+    at = child;
+  }
+  heap_[at] = std::move(top);
 }
 
 }  // namespace streammill

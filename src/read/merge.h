@@ -66,6 +66,7 @@ class Merge {
   };
 
   void insert(std::unique_ptr<Run> run);
+  void sink_top();
   std::vector<std::unique_ptr<Run>> take_runs();
 
   Budget budget_;

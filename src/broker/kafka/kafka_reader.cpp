@@ -368,8 +368,11 @@ Role reader_role() {
                   {"fetch.queue.backoff.ms", "1"},
                   {"fetch.error.backoff.ms", "100"},
                   // All partitions share one queue, so these bound what is fetched ahead.
-                  {"fetch.max.bytes", "2097152"},
-                  {"queued.max.messages.kbytes", "4096"},
+                  // librdkafka starts again from the first partition whenever the queue has been
+                  // full, so a fetch has room for many, lest the last ones starve the merge.
+                  {"fetch.max.bytes", "8388608"},
+                  {"max.partition.fetch.bytes", "524288"},
+                  {"queued.max.messages.kbytes", "2048"},
                   {"receive.message.max.bytes", "1073741824"},
               },
           .required = {{"auto.offset.reset", "error"},
@@ -387,6 +390,10 @@ Role reader_role() {
 Role follower_role() {
   Role role = reader_role();
   role.tuning["fetch.wait.max.ms"] = "100";
+  // Nothing is merged, and it may run for months.
+  role.tuning["fetch.max.bytes"] = "2097152";
+  role.tuning["queued.max.messages.kbytes"] = "4096";
+  role.tuning.erase("max.partition.fetch.bytes");
   return role;
 }
 

@@ -26,6 +26,8 @@ Fields::Fields(const Budget& budget, std::size_t most, bool keeps_order, KeyFilt
       orders_(budget),
       row_orders_(budget) {}
 
+Fields::~Fields() { budget_->release(fields_.size() * field_overhead); }
+
 Fields::KeyPattern::KeyPattern(std::string_view key) : size(key.size()) {
   key.copy(reinterpret_cast<char*>(bytes.data()), width);
   std::memset(mask.data(), 0xFF, std::min(size, width));
@@ -54,17 +56,19 @@ bool Fields::set(std::size_t row, const Element& object) {
       if (field != &others_) *predicted = field;
     }
     field->place = count;
-    if (count == entries_.size()) [[unlikely]]
+    if (count == entries_.size()) [[unlikely]] {
       entries_.push_back(nullptr);
+      values_.emplace_back();
+    }
+    values_[count] = entry.value();
     as_before = std::exchange(entries_[count], field) == field && as_before;
     predicted = &field->next;
   }
-  std::size_t place = 0;
-  for (auto entry = entries.begin(); entry != entries.end(); ++entry, ++place) {
+  for (std::size_t place = 0; place < count; ++place) {
     Field& field = *entries_[place];
     if (field.skipped || field.place != place) continue;
     field.column.pad_to(row);
-    field.column.append(entry.value());
+    field.column.append(values_[place]);
   }
   if (!keeps_order_) return true;
   if (std::exchange(entry_count_, count) != count || !as_before) choose_order();

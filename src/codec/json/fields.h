@@ -28,7 +28,7 @@ class Fields {
   Fields& operator=(const Fields&) = delete;
   Fields(Fields&&) = delete;
   Fields& operator=(Fields&&) = delete;
-  ~Fields() { budget_->release(fields_.size() * field_overhead); }
+  ~Fields();
 
   /// Sets a row past all earlier ones. Stores no value, and returns false, if the object would
   /// bring too many keys.
@@ -89,8 +89,9 @@ class Fields {
   Field* first_ = nullptr;
   /// Stands for every skipped key once too many are remembered.
   Field others_;
-  /// The field of each entry of the object in hand.
+  /// The field and the value of each entry of the object in hand.
   std::vector<Field*> entries_;
+  std::vector<simdjson::dom::element> values_;
   std::size_t entry_count_ = SIZE_MAX;
 
   /// Each distinct order of keys, as a count and then indexes, and where each row's begins.
