@@ -18,9 +18,6 @@ Finding failure(std::string check, std::string subject, std::string_view message
 Findings guarded(const std::string& check, const std::string& subject,
                  const std::function<Findings()>& work);
 
-/// As one word of a command that a remedy gives.
-std::string shell_word(std::string_view text);
-
 Findings check_folder(const std::filesystem::path& home);
 /// Anything but `ok` means that opening the store would fail, or migrate it.
 Findings check_store(const std::filesystem::path& home, Duration patience);

@@ -106,12 +106,6 @@ Findings guarded(const std::string& check, const std::string& subject,
   }
 }
 
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](char letter) { return is_name_character(letter) || letter == '/'; };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  return fmt("'{}'", join(split(text, '\''), R"('\'')"));
-}
-
 Findings examine(const Options& options) {
   const std::filesystem::path home = home_folder();
   Findings found = guarded("home", home, [&] { return check_folder(home); });

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "config/home_layout.h"
 #include "doctor/checks.h"

@@ -13,6 +13,7 @@
 #include "base/base64.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/shell_word.h"
 #include "base/small_file.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -181,10 +182,6 @@ bool is_pem(std::string_view bytes) {
          bytes.find(std::string_view("-\0-", 3)) != std::string_view::npos;
 }
 
-std::string shell_quoted(std::string_view word) {
-  return "'" + join(split(printable(word), '\''), R"('\'')") + "'";
-}
-
 }  // namespace
 
 PemBundle parse_certificates(std::string_view bytes, const std::string& password,
@@ -224,7 +221,7 @@ void refuse_java_key_store(const std::filesystem::path& file, std::string_view f
   refuse(field, fmt("is a JKS store, which only Java reads. Convert it, and name the new file "
                     "instead: keytool -importkeystore -srckeystore {} -destkeystore {} "
                     "-deststoretype PKCS12",
-                    shell_quoted(file.native()), shell_quoted(converted.native())));
+                    shell_word(file.native()), shell_word(converted.native())));
 }
 
 std::string system_authorities() {
