@@ -12,15 +12,19 @@
 #include "engine/remote_profiles.h"
 #include "engine/resolver.h"
 #include "engine/settings.h"
+#include "net/aws_host.h"
 
 namespace streammill {
 namespace {
 
 KinesisOptions kinesis_options(const Profile& profile) {
   const std::filesystem::path home = home_for(profile);
-  return {.address =
-              profile.has("endpoint_url") ? profile.address() : "Kinesis in " + profile.address(),
-          .endpoint_url = Resolver(profile, home).checked_value("endpoint_url"),
+  const std::string endpoint =
+      aws_endpoint("kinesis", Resolver(profile, home).checked_value("endpoint_url"));
+  const std::string implied =
+      endpoint.empty() ? "Kinesis in " + profile.address() : printable(endpoint);
+  return {.address = profile.has("endpoint_url") ? profile.address() : implied,
+          .endpoint_url = endpoint,
           .identity = [profile, home] { return Resolver(profile, home).aws_identity(); },
           .home = home};
 }

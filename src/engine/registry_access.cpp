@@ -8,6 +8,7 @@
 #include "codec/registry/glue.h"
 #include "codec/registry/registry.h"
 #include "engine/resolver.h"
+#include "net/aws_host.h"
 
 namespace streammill {
 namespace {
@@ -103,12 +104,12 @@ std::shared_ptr<Registry> open_registry(const Profile& profile) {
   }
   if (profile.has("glue_region")) {
     Resolver resolver(profile, home);
-    glue = make_glue_store({.registry_name = profile.has("glue_registry_name")
-                                                 ? resolver.value("glue_registry_name")
-                                                 : "default-registry",
-                            .schema_name = resolver.value("glue_schema_name"),
-                            .endpoint_url = resolver.checked_value("glue_endpoint_url"),
-                            .identity = [profile, home] { return glue_identity(profile, home); }});
+    glue = make_glue_store(
+        {.registry_name = profile.has("glue_registry_name") ? resolver.value("glue_registry_name")
+                                                            : "default-registry",
+         .schema_name = resolver.value("glue_schema_name"),
+         .endpoint_url = aws_endpoint("glue", resolver.checked_value("glue_endpoint_url")),
+         .identity = [profile, home] { return glue_identity(profile, home); }});
   }
   return std::make_shared<Registry>(std::move(confluent), std::move(glue));
 }

@@ -50,7 +50,7 @@ Object object_at(const std::string& location) {
 }
 
 std::string url_of(const Object& object, const RemoteAccess& access, const std::string& region) {
-  std::string endpoint = without_end_slashes(access.get("s3.endpoint"));
+  std::string endpoint = without_end_slashes(aws_endpoint("s3", access.get("s3.endpoint")));
   // A name with a dot does not match Amazon's certificate.
   bool in_host = object.bucket.find_first_of("._") == std::string::npos &&
                  access.get("s3.path-style-access") != "true";

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -93,7 +94,16 @@ std::string origin_of(std::string_view url) {
   return printable(url.substr(0, url.find('/', host == std::string_view::npos ? 0 : host + 3)));
 }
 
-Stage stage_of(CURLcode code, bool was_sent) {
+/// curl has one code for a handshake that was refused and for one whose connection was cut.
+bool was_cut(std::string_view cause) {
+  constexpr auto signs = std::to_array<std::string_view>(
+      {"Recv failure", "Send failure", "SSL_ERROR_SYSCALL", "unexpected eof", "reset by peer"});
+  return std::ranges::any_of(
+      signs, [cause](std::string_view sign) { return cause.find(sign) != std::string_view::npos; });
+}
+
+Stage stage_of(CURLcode code, std::string_view cause, bool was_sent) {
+  if (code == CURLE_SSL_CONNECT_ERROR && was_cut(cause)) return Stage::connection;
   switch (code) {
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
@@ -130,8 +140,8 @@ class HttpClient::Session {
                       origin_of(request.url), format_bytes(transfer.limit)));
     }
     if (code != CURLE_OK) {
-      const Stage stage = stage_of(code, was_sent());
       const std::string_view cause = cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code);
+      const Stage stage = stage_of(code, cause, was_sent());
       throw HttpFailure(stage == Stage::tls ? ErrorCode::tls : ErrorCode::unreachable, stage,
                         fmt("no answer from {} ({})", origin_of(request.url), printable(cause)));
     }

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1")
+for _name in [each for each in os.environ if each.startswith("AWS_ENDPOINT_URL")]:
+    del os.environ[_name]
 os.environ.pop("STREAMMILL_URL", None)
 
 # Every module of support/ may define fixtures, and its assertions explain themselves.

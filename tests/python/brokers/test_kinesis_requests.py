@@ -226,3 +226,27 @@ def test_ctrl_c_ends_a_read_that_waits(peer, client, go_between):
         child.send_signal(signal.SIGINT)
         assert child.wait(20) == 7  # Silence alone would end it after 30 s.
     released.set()
+
+
+def test_the_endpoint_may_come_from_the_environment(peer, go_between, monkeypatch):
+    topic = peer.create()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", go_between.endpoint)
+    # Should the variable be ignored, the request still cannot leave this machine.
+    monkeypatch.setenv("https_proxy", go_between.endpoint)
+    monkeypatch.setenv("no_proxy", "")
+    sm.profiles.add("bare", {k: v for k, v in peer.profile.items() if k != "endpoint_url"})
+    assert topic in sm.stream("bare").topics()
+
+
+def test_a_handshake_that_is_cut_is_tried_again(peer, silent_server):
+    def hang_up_twice_then_speak_plainly():
+        for turn in range(3):
+            with silent_server.accept()[0] as near:
+                if turn > 0:
+                    near.recv(1 << 16)
+                if turn == 2:
+                    near.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    threading.Thread(target=hang_up_twice_then_speak_plainly, daemon=True).start()
+    with pytest.raises(sm.TlsError, match="wrong version"):
+        connect(peer, endpoint_url=f"https://127.0.0.1:{silent_server.getsockname()[1]}").topics()
