@@ -3,8 +3,10 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/backoff.h"
 #include "base/text.h"
 #include "broker/lookups.h"
+#include "broker/patience.h"
 
 namespace streammill::pulsar {
 namespace {
@@ -18,6 +20,11 @@ Error strange_reply(int status) {
           fmt("admin_url answered with HTTP {}, and not as Pulsar's admin API does. Check that it "
               "is the broker's web port, usually 8080 or 8443, and see the broker's log.",
               status)};
+}
+
+/// A topic on its way between brokers, or a broker or proxy that is restarting or throttling.
+bool may_pass(int status) {
+  return status == 412 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
 
 /// Reads "12:7", the last entry of something, as the place after it.
@@ -93,13 +100,26 @@ HttpReply Admin::get(const PulsarAccess& access, std::string_view path, Call& ca
   }
 }
 
+HttpReply Admin::get_patiently(const PulsarAccess& access, std::string_view path, Call& call) {
+  for (Backoff backoff(call);; backoff.wait()) {
+    try {
+      HttpReply reply = get(access, path, call);
+      if (!may_pass(reply.status) || backoff.gives_up(lookup_patience.silent)) return reply;
+    } catch (const ConnectionFailure& failure) {
+      if (failure.code() != ErrorCode::unreachable || backoff.gives_up(lookup_patience.all_down)) {
+        throw;
+      }
+    }
+  }
+}
+
 Json Admin::about(const PulsarAccess& access, const std::string& topic, std::string_view what,
                   Call& call) {
   std::string path = "/admin/v2/persistent";
   for (const std::string& part : split(topic.substr(topic.find("://") + 3), '/')) {
     path += "/" + url_encoded(part);
   }
-  const HttpReply reply = get(access, fmt("{}/{}", path, what), call);
+  const HttpReply reply = get_patiently(access, fmt("{}/{}", path, what), call);
   if (reply.status == 403) {
     throw Error(ErrorCode::authorization,
                 fmt("this user is not authorised to see the statistics of {}. Ask the cluster's "
@@ -107,6 +127,15 @@ Json Admin::about(const PulsarAccess& access, const std::string& topic, std::str
                     in_quotes(topic)));
   }
   Json body = Json::parse(reply.body, nullptr, false);
+  const bool has_reason = body.is_object() && body.value("reason", Json()).is_string();
+  if (may_pass(reply.status) || (reply.status != 200 && has_reason)) {
+    const std::string reason = has_reason ? body.value("reason", "") : "";
+    throw Error(
+        may_pass(reply.status) ? ErrorCode::unreachable : ErrorCode::broker,
+        fmt("admin_url answered with HTTP {} about {}{}. Try again, and see the broker's log.",
+            reply.status, in_quotes(topic),
+            has_reason ? ": " + in_quotes(redacted(reason, access.secrets)) : ""));
+  }
   if (reply.status != 200 || !body.is_object()) throw strange_reply(reply.status);
   return body;
 }

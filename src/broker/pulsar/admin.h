@@ -46,6 +46,7 @@ class Admin {
 
  private:
   HttpReply get(const PulsarAccess& access, std::string_view path, Call& call);
+  HttpReply get_patiently(const PulsarAccess& access, std::string_view path, Call& call);
   nlohmann::json about(const PulsarAccess& access, const std::string& topic, std::string_view what,
                        Call& call);
 

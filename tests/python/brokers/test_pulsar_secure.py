@@ -180,7 +180,7 @@ def test_a_broker_that_cannot_divide_a_batch_needs_the_admin_api(peer):
 
 class Redirect(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_response(307)
+        self.send_response(self.server.troubles.pop() if self.server.troubles else 307)
         self.send_header("Location", self.server.target + self.path)
         self.send_header("Content-Length", "0")
         self.end_headers()
@@ -194,12 +194,14 @@ def test_the_admin_api_is_followed_to_another_broker_but_not_out_of_tls(peer, se
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificates.server.both)
     with ThreadingHTTPServer(("127.0.0.1", 0), Redirect) as other:
+        other.troubles = []
         other.socket = context.wrap_socket(other.socket, server_side=True)
         threading.Thread(target=other.serve_forever, args=[0.01], daemon=True).start()
         client = saved(secure | {"admin_url": f"https://127.0.0.1:{other.server_port}"})
         client.read(topic, offset="earliest", group_id="g")
 
         other.target = secure["admin_url"]
+        other.troubles = [412, 429, 503]
         assert client.groups(topic)["group"].tolist() == ["g"]
         other.target = peer.server.url("http")
         with pytest.raises(sm.TlsError, match="without TLS"):
