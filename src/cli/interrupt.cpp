@@ -6,9 +6,15 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <csignal>
+#include <mutex>
 #include <optional>
 #include <thread>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/logging.h"
 
 namespace streammill::cli {
 namespace {
@@ -27,6 +33,11 @@ struct Arrival {
 Arrival& arrival() {
   static constinit Arrival instance;
   return instance;
+}
+
+std::stop_source& stopping() {
+  static std::stop_source source;
+  return source;
 }
 
 void on_signal(int signal) {
@@ -55,7 +66,7 @@ void wait_out_grace() {
 
 std::stop_token watch_for_interrupts() {
   sem_init(&arrival().posted, 0, 0);
-  const std::stop_source source;
+  const std::stop_source source = stopping();
   std::thread([source, terminal = terminal_settings()] {
     while (sem_wait(&arrival().posted) != 0) {
     }
@@ -78,6 +89,22 @@ std::stop_token watch_for_interrupts() {
 }
 
 void extend_interrupt_grace(milliseconds grace) { arrival().grace = grace; }
+
+std::jthread end_if_overdue(std::optional<milliseconds> timeout) {
+  if (!timeout) return {};
+  return std::jthread([allowed = *timeout](const std::stop_token& done) {
+    constexpr std::chrono::seconds moment{2};
+    std::mutex own;
+    std::unique_lock lock(own);
+    std::condition_variable_any never;
+    if (never.wait_for(lock, done, allowed + moment, [&] { return done.stop_requested(); })) return;
+    tell(LogLevel::error, fmt("the timeout of {} passed, and the query did not stop. Raise "
+                              "--timeout, or make the query simpler.",
+                              format_duration(allowed)));
+    stopping().request_stop();
+    _exit(exit_code::failure);
+  });
+}
 
 int interrupted_exit_code() { return 128 + arrival().signal; }
 

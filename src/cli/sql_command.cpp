@@ -1,6 +1,7 @@
 #include <arrow/table.h>
 
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/output/output.h"
 #include "cli/progress_line.h"
 #include "cli/selection_options.h"
@@ -11,6 +12,7 @@ namespace {
 
 ReadResult run_query(const Invocation& invocation, ReadOptions options) {
   Call call = invocation.call();
+  const std::jthread last_resort = end_if_overdue(call.timeout());
   ProgressLine progress("Searching");
   options.on_progress = progress.callback();
   return Client(invocation.argument("PROFILE")).sql(invocation.argument("SQL"), options, call);

@@ -3,10 +3,13 @@
 #include <arrow/table.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
 #include <utility>
 
 #include "base/bytes.h"
@@ -45,6 +48,28 @@ class SpillFolder {
  private:
   std::string path_;
 };
+
+/// Interrupts DuckDB once the call's timeout has passed, for as long as it lasts. Planning and
+/// fetching a chunk do not come back to us in steps.
+std::jthread watch_timeout(duckdb_connection connection, const Call& call) {
+  if (!call.timeout()) return {};
+  return std::jthread([connection, &call](const std::stop_token& stop) {
+    std::mutex own;
+    std::unique_lock lock(own);
+    std::condition_variable_any never;
+    // Again and again, as each of DuckDB's calls begins by forgetting an interrupt.
+    while (!never.wait_for(lock, stop, Call::wait_slice, [&] { return stop.stop_requested(); })) {
+      if (call.expired()) duck().interrupt(connection);
+    }
+  });
+}
+
+Error still_running(const Call& call) {
+  return {ErrorCode::timeout,
+          fmt("the timeout passed after {}, with the query still running. Raise timeout, or ask "
+              "for less.",
+              format_duration(call.elapsed()))};
+}
 
 /// Keeps DuckDB's lines, since the last ones point at the fault.
 std::string printable_lines(std::string_view text) {
@@ -172,8 +197,9 @@ void Database::add_table(std::span<const std::string> parts, Input input, Call& 
 
 std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& call,
                                             const std::vector<std::string>& parameters,
-                                            std::int64_t enough_rows) {
+                                            std::int64_t enough_rows) try {
   State& state = *state_;
+  const std::jthread watchdog = watch_timeout(state.connection.get(), call);
   state.prepare(statement);
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     duck().bind_varchar_length(state.prepared.get(), i + 1, parameters[i].data(),
@@ -188,11 +214,7 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
           : DUCKDB_PENDING_ERROR;
   const auto check_call = [&call] {
     call.check();
-    if (!call.expired()) return;
-    throw Error(ErrorCode::timeout,
-                fmt("the timeout passed after {}, with the query still running. Raise timeout, or "
-                    "ask for less.",
-                    format_duration(call.elapsed())));
+    if (call.expired()) throw still_running(call);
   };
   while (progress == DUCKDB_PENDING_RESULT_NOT_READY) {
     check_call();
@@ -215,7 +237,11 @@ std::shared_ptr<arrow::Table> Database::run(const std::string& statement, Call& 
   }
   // A failure partway looks like the end until it is asked for.
   if (const char* error = duck().result_error(result.address())) state.fail(error);
+  check_call();
   return builder.finish();
+} catch (const QueryError&) {
+  if (call.expired()) throw still_running(call);
+  throw;
 }
 
 }  // namespace streammill::sql

@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 
 #include <filesystem>
+#include <new>
 
+#include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -54,6 +56,9 @@ const Api& duck() {
 void check_conversion(duckdb_error_data error) {
   const Owned<duckdb_error_data, &Api::destroy_error_data> owned(error);
   if (error == nullptr || !duck().error_data_has_error(error)) return;
+  if (std::string_view(duck().error_data_message(error)) == std::bad_alloc().what()) {
+    check(arrow::Status::OutOfMemory(""));
+  }
   throw Error(ErrorCode::invalid_query,
               fmt("a column cannot pass between Arrow and SQL ({}). Cast it, or leave it out.",
                   printable(duck().error_data_message(error))));

@@ -57,7 +57,8 @@ class Child {
     parse(*parser_, "", "SELECT 1", call_);
   }
 
-  void serve() {
+  void serve(bool is_filtered) {
+    is_filtered_ = is_filtered;
     channel_.send({{"is", "ready"}});
     std::vector<Frame> tables;
     while (true) {
@@ -125,6 +126,11 @@ class Child {
 
   void run(const std::string& text, const std::vector<Frame>& tables, const Json& limits) {
     warnings_.clear();
+    if (!is_filtered_) {
+      warnings_.insert(
+          "The query ran without its sandbox's filter of system calls, which this system refused. "
+          "Allow the seccomp call in the container or service that runs streammill.");
+    }
     const bool is_pulled = std::ranges::any_of(
         tables, [](const Frame& table) { return !table.head.contains("segments"); });
     // Planning may begin a transaction, so such a database is not used again.
@@ -214,6 +220,7 @@ class Child {
   }
 
   std::size_t memory_bytes_;
+  bool is_filtered_ = false;
   Channel channel_{Descriptor(dup(STDIN_FILENO))};
   Call call_;
   std::unique_ptr<Database> parser_;
@@ -233,8 +240,7 @@ int serve_queries(std::span<const std::string> words) {
     const std::size_t memory_bytes = std::stoull(words[2]);
     Child child(memory_bytes);
     cap_memory(memory_bytes);
-    drop_system_calls();
-    child.serve();
+    child.serve(drop_system_calls());
   } catch (const std::bad_alloc&) {
     _exit(out_of_memory_code);
   } catch (const std::exception&) {

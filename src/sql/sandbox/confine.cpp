@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -17,6 +19,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "sql/sandbox/child.h"
 
 namespace streammill::sql {
 namespace {
@@ -100,6 +103,12 @@ std::size_t data_bytes() {
   return kibibytes * kibibyte;
 }
 
+/// DuckDB does not check the memory that it gets for Arrow's buffers, and writes through null. Any
+/// other fault comes again when this returns, and is then not handled.
+void on_fault(int /*signal*/) {
+  if (errno == ENOMEM) _exit(out_of_memory_code);
+}
+
 }  // namespace
 
 void forbid_core_dumps() {
@@ -124,9 +133,13 @@ void cap_memory(std::size_t bytes) {
   getrlimit(RLIMIT_DATA, &data);
   data.rlim_cur = data.rlim_max = std::min<rlim_t>(data.rlim_cur, data_bytes() + bytes);
   if (setrlimit(RLIMIT_DATA, &data) != 0) throw Error(ErrorCode::internal, "cannot limit memory.");
+  struct sigaction action{};
+  action.sa_handler = on_fault;
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  sigaction(SIGSEGV, &action, nullptr);
 }
 
-void drop_system_calls() {
+bool drop_system_calls() {
   constexpr sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
   std::vector<sock_filter> steps{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
@@ -141,7 +154,7 @@ void drop_system_calls() {
   steps.push_back(refuse);
   const sock_fprog filter{.len = static_cast<std::uint16_t>(steps.size()), .filter = steps.data()};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter) == 0;
 }
 
 }  // namespace streammill::sql

@@ -14,11 +14,11 @@ void forbid_core_dumps();
 void leave_parent(pid_t parent);
 
 /// Allocations fail once they would come to `bytes` more than now. Mapped segments do not count.
+/// Code that uses one which failed ends the process with out_of_memory_code.
 void cap_memory(std::size_t bytes);
 
 /// Leaves this process able to compute and to use the descriptors that it has, but not to open a
-/// file or a socket, start a program or signal another. Does nothing where the kernel has no
-/// filter.
-void drop_system_calls();
+/// file or a socket, start a program or signal another. False if the system refused the filter.
+[[nodiscard]] bool drop_system_calls();
 
 }  // namespace streammill::sql

@@ -1,6 +1,11 @@
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <future>
 #include <latch>
 
@@ -213,6 +218,31 @@ TEST_F(SandboxTest, StopsAQueryThatTakesAllMemory) {
     EXPECT_THAT(running(text), throws(ErrorCode::limit_exceeded, "more than its 128 MiB")) << text;
     EXPECT_EQ(rows(total), R"({"n":7})");
   }
+}
+
+TEST_F(SandboxTest, StopsAResultThatDoesNotFitAsArrow) {
+  limit({.memory_bytes = 128 * mebibyte});
+  EXPECT_THAT(running("select repeat('x', 1000000) from range(900)"),
+              throws(ErrorCode::limit_exceeded, "more than its 128 MiB"));
+  EXPECT_EQ(rows(total), R"({"n":7})");
+}
+
+TEST_F(SandboxTest, SaysSoIfTheSystemRefusesItsFilter) {
+  // A thread's filter binds only that thread and the processes that it starts.
+  std::jthread([this] {
+    auto steps = std::to_array<sock_filter>({
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    });
+    const sock_fprog filter{.len = steps.size(), .filter = steps.data()};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    EXPECT_THAT(answer(total).warnings, ElementsAre(HasSubstr("without its sandbox's filter")));
+  }).join();
+  limit({});
+  EXPECT_THAT(answer(total).warnings, IsEmpty());
 }
 
 /// A table whose first pass waits until it is released, which holds its query's turn.

@@ -315,6 +315,12 @@ def test_a_query_ends_at_its_timeout_or_its_memory_limit(client):
         client.sql("select * from range(1000000000000)", max_memory="40MiB")
 
 
+def test_a_query_ends_at_its_timeout_after_its_first_rows(client):
+    text = "select range, range from range(1000000000000) where range < 1100000 or hash(range) = 1"
+    with pytest.raises(sm.StreammillError, match="timeout passed"):
+        client.sql(text, timeout=0.5)
+
+
 def test_ctrl_c_ends_a_query(kafka):
     source = """
         import signal
