@@ -192,6 +192,20 @@ class Unpacker {
   ArchiveRead result_;
 };
 
+/// Fewer only at the file's end.
+std::string read_up_to(const Descriptor& opened, std::size_t most, const fs::path& file) {
+  std::string bytes(most, '\0');
+  std::size_t size = 0;
+  while (size < most) {
+    const ssize_t count = ::read(opened.number(), &bytes[size], most - size);
+    if (count < 0) fail_to("read", file);
+    if (count == 0) break;
+    size += static_cast<std::size_t>(count);
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace
 
 bool is_entry_name(std::string_view name) {
@@ -220,17 +234,25 @@ bool ArchiveWriter::add_file(const std::string& name, const fs::path& file) {
   struct stat status{};
   if (!opened || fstat(opened.number(), &status) != 0) fail_to("read", file);
   if (!S_ISREG(status.st_mode)) return false;
+  if (has(name)) return true;
+  // The size goes first, so a file that a job may be writing afresh is read before it is told.
+  constexpr std::uint64_t most_read_ahead = 16 * mebibyte;
+  auto size = static_cast<std::uint64_t>(status.st_size);
+  const std::uint64_t wanted = std::min(size, most_read_ahead);
+  const std::string start = read_up_to(opened, wanted, file);
+  if (start.size() < wanted) size = start.size();
+  std::string_view ahead = start;
   std::string piece;
   const auto next = [&](std::size_t most) -> std::string_view {
-    piece.resize(most);
-    const ssize_t count = ::read(opened.number(), piece.data(), most);
-    if (count < 0) fail_to("read", file);
-    if (count > 0) return {piece.data(), static_cast<std::size_t>(count)};
+    if (!ahead.empty()) {
+      return std::exchange(ahead, ahead.substr(std::min(most, ahead.size()))).substr(0, most);
+    }
+    piece = read_up_to(opened, most, file);
+    if (!piece.empty()) return piece;
     throw Error(ErrorCode::io, fmt("{} shrank while it was being copied. Back up again.",
                                    in_quotes(file.native())));
   };
-  add_pieces(name, static_cast<std::uint64_t>(status.st_size), (status.st_mode & S_IXUSR) != 0,
-             next);
+  add_pieces(name, size, (status.st_mode & S_IXUSR) != 0, next);
   return true;
 }
 
