@@ -298,6 +298,19 @@ std::shared_ptr<const Answer> Hub::poll(const Request& request, Call& call) {
   }
 }
 
+std::shared_ptr<void> Hub::attend(const std::vector<StreamId>& ids, const std::string& viewer) {
+  std::vector<Wanted> all;
+  auto held = parts_->settled();
+  for (const StreamId& id : ids) {
+    Slot* slot = parts_->slots.find(id);
+    if (slot == nullptr) continue;
+    slot->waiting.insert(viewer);
+    all.push_back({.id = id, .serial = slot->serial});
+  }
+  held.lock.unlock();
+  return {nullptr, [this, all, viewer](void*) { parts_->set_waiting(all, viewer, false); }};
+}
+
 std::vector<std::string> Hub::topics_of(const Request& request, Call& call) {
   const std::shared_ptr<Profile> profile = parts_->profile(request.profile);
   return profile->sandbox.inspect(request.sql, names_of(request.topics), call).tables();

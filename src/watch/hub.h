@@ -85,6 +85,11 @@ class Hub {
   /// Throws NoSlot, and what the sandbox throws for a query that is refused, wrong or killed.
   std::shared_ptr<const Answer> poll(const Request& request, Call& call);
 
+  /// Counts `viewer` as watching these for as long as the result lives, so that none pauses while
+  /// the viewer waits for queries on the others.
+  [[nodiscard]] std::shared_ptr<void> attend(const std::vector<StreamId>& ids,
+                                             const std::string& viewer);
+
   /// The topics that the query names, checked as poll() does. It starts and checks in on nothing.
   std::vector<std::string> topics_of(const Request& request, Call& call);
 

@@ -14,6 +14,7 @@ class Live {
   Live(Context& context, Request& request)
       : hub_(&context.streams.hub()),
         dashboard_(cached_dashboard(context, request)),
+        person_(request.caller.name()),
         viewer_(context.streams, request) {
     require_kind(dashboard_shelf, *dashboard_, streaming_kind, "Execute its queries instead.");
     std::set<watch::StreamId> topics;
@@ -43,6 +44,7 @@ class Live {
 
   /// Results are joined as text, as all viewers share them.
   Reply poll() {
+    const auto attending = hub_->attend(topics_, person_);
     std::string text = R"({"results":[)";
     for (const Query* query : queries_) {
       if (query != queries_.front()) text += ',';
@@ -79,6 +81,7 @@ class Live {
 
   watch::Hub* hub_;
   std::shared_ptr<const Dashboard> dashboard_;
+  std::string person_;
   Viewer viewer_;
   std::vector<const Query*> queries_;
   std::vector<watch::StreamId> topics_;

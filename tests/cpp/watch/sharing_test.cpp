@@ -147,6 +147,18 @@ TEST_F(Queries, AViewerWhoWaitsForALongQueryKeepsItsStreamRunning) {
   EXPECT_EQ(status().state, State::paused);
 }
 
+TEST_F(Queries, AStreamRunsWhileItsViewerWaitsForOtherPanels) {
+  start();
+  {
+    const auto attending = hub->attend({{"prod", "orders"}, {"prod", "cold"}}, "ann");
+    leave_for(2 * pause_after);
+  }
+  leave_for(pause_after);
+  EXPECT_EQ(status().state, State::running);
+  leave_for(tick);
+  EXPECT_EQ(status().state, State::paused);
+}
+
 TEST_F(Queries, StreamsAreListedAndRowsDroppedWhileSharedMemoryIsRefused) {
   start();
   send(R"({"n":1})", 5);
