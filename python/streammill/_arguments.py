@@ -132,7 +132,7 @@ def _local_offset() -> dt.timedelta | None:
     return dt.datetime.now(dt.UTC).astimezone().utcoffset()
 
 
-def _offset(value: object) -> str:
+def offset_text(value: object) -> str:
     if isinstance(value, str):
         return text("offset", value)
     if not isinstance(value, Mapping):
@@ -224,7 +224,7 @@ def read_options(topic: str, limit: int | None, selection: Selection) -> _core.R
     options = _core.ReadOptions(
         topic=text("topic", topic),
         limit=None if limit is None else integer("limit", limit, "a whole number or None"),
-        offset=_offset(selection.get("offset", "latest")),
+        offset=offset_text(selection.get("offset", "latest")),
         since=moment("since", selection.get("since")),
         until=moment("until", selection.get("until")),
         partitions=_partitions(selection.get("partitions")),

@@ -74,10 +74,14 @@ def backfill(
     >>> sm.spark.backfill(spark, "lake.bronze.orders", profile="prod", topic="orders")
     >>> sm.stream("prod").land("orders", "bronze.orders", until="end")
     """
-    from streammill._spark.options import FIXED_ENDS, Request
+    from streammill._spark.options import FIXED_ENDS, Request, option_text
 
     _check_catalog(spark, text("table", table))
-    given = {name.lower(): str(value) for name, value in options.items() if value is not None}
+    given = {
+        name.lower(): option_text(name.lower(), value)
+        for name, value in options.items()
+        if value is not None
+    }
     given |= {"profile": text("profile", profile), "topic": text("topic", topic)}
     if "until" in given:
         raise ArgumentError(

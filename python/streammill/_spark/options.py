@@ -4,14 +4,25 @@ import ast
 import contextlib
 import dataclasses
 import functools
+import json
+import math
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias, cast
 
 from streammill import _core
-from streammill._arguments import Selection, check_keywords, choice, read_options
+from streammill._arguments import (
+    Selection,
+    check_keywords,
+    choice,
+    moment,
+    offset_text,
+    read_options,
+    refuse,
+    seconds,
+)
 from streammill.errors import ArgumentError, SchemaError
 
 # The bookmarks before and after some messages.
@@ -88,6 +99,34 @@ class Request:
 
     def read_options(self, limit: int | None = None) -> _core.ReadOptions:
         return read_options(self.topic, limit, self.selection)
+
+
+def option_text(name: str, value: object) -> str:
+    """A value that `read` would take, as the text that Spark passes on."""
+    if name in ("since", "until"):
+        return str(moment(name, value))
+    if name == "offset":
+        return offset_text(value)
+    if isinstance(value, str):
+        return value
+    if name == "timeout":
+        return str(math.ceil(seconds(value) or 0))
+    if name in ("schema", "key_schema"):
+        return _schema_text(name, value)
+    if name in ("partitions", "columns") and isinstance(value, Iterable):
+        return repr([str(each) for each in value])
+    return str(value)
+
+
+def _schema_text(name: str, value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    with contextlib.suppress(TypeError, ValueError):
+        if isinstance(value, bytes):
+            return value.decode()
+        if isinstance(value, dict | list):
+            return json.dumps(value)
+    return refuse(name, value, "text, a file or a dict of plain values, as Spark passes only text")
 
 
 def _count(options: Mapping[str, str], name: str, default: int) -> int:
