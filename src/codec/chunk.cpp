@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/json/decimal_text.h"
 #include "codec/json/misfit.h"
 #include "codec/json/parser.h"
 #include "codec/typed/router.h"
@@ -94,11 +95,17 @@ class ValueDecoder {
                                        ? json::misfit(parsed.value_unsafe(), declared_->shape)
                                        : std::nullopt) {
       fail(row, message, value, *reason);
-    } else if (!chunk_->payload->set(row, parsed.value_unsafe())) {
+    } else if (!chunk_->payload->set(row, with_exact_decimals(parsed.value_unsafe(), value))) {
       throw_too_many_columns();
     } else {
       chunk_->has_plain_rows = true;
     }
+  }
+
+  json::Element with_exact_decimals(const json::Element& parsed, std::string_view value) {
+    if (declared_ == nullptr || !declared_->has_decimals) [[likely]]
+      return parsed;
+    return parser_.parse(json::with_decimals_quoted(value, declared_->shape, quoted_));
   }
 
   void route(std::size_t row, const Message& message, std::string_view value) {
@@ -163,6 +170,7 @@ class ValueDecoder {
   const DeclaredSchema* declared_;
   Chunk* chunk_;
   json::Parser parser_;
+  Bytes quoted_ = Bytes::unlimited();
   std::optional<Router> router_;
   Router::Decode set_typed_;
   std::size_t row_ = 0;

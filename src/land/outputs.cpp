@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "broker/position_order.h"
 #include "lake/fitting/frame.h"
 #include "land/lateness.h"
+#include "land/row_decoder.h"
 #include "land/rows.h"
 
 namespace streammill::land {
@@ -22,10 +24,7 @@ void include(Checkpoint& furthest, const Checkpoint& other) {
     if (furthest.empty() || other.time > furthest.time) furthest = other;
     return;
   }
-  for (const auto& [id, position] : other.bookmark.positions) {
-    Position& known = furthest.bookmark.positions[id];
-    known = std::max(known, position);
-  }
+  advance(furthest.bookmark.positions, other.bookmark.positions);
 }
 
 bool is_level(const Bookmark& left, const Bookmark& right) {
@@ -122,7 +121,11 @@ Changes Outputs::decode(const Batch& batch, Watermarks& watermarks, Call& call) 
   if (batch.messages().empty()) return {.key = key};
   Changes changes = decode_changes(*spec_, key, batch.messages(), call);
   for (const std::string& warning : changes.warnings) meter_->warn(warning);
-  if (spec_->columns) apply_declared_types(changes, *spec_->columns, call);
+  if (spec_->columns) {
+    apply_declared_types(changes, *spec_->columns, call);
+  } else if (!spec_->function && spec_->cdc != Cdc::debezium && first_table() != nullptr) {
+    keep_decimals_exact(changes, batch.messages(), *first_table()->schema().columns);
+  }
   if (spec_->is_keyed()) {
     reject_keyless(changes);
   } else {

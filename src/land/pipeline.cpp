@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "broker/position_order.h"
 #include "land/debezium/key_changes.h"
 #include "land/spellings.h"
 
@@ -135,9 +136,7 @@ bool Pipeline::drain(Call& call) {
   Bookmark end = stage_->end();
   if (ended && catching_up_to_ && end.may_be_in(catching_up_to_->identity)) {
     // Partitions that are gone must not keep these tables behind for ever.
-    for (const auto& [id, position] : catching_up_to_->positions) {
-      end.positions[id] = std::max(end.positions[id], position);
-    }
+    advance(end.positions, catching_up_to_->positions);
   }
   if (ended && stage_->messages() == 0) cut_if_stale();
   if (stage_->due(clock_->now()) == nullptr && (stage_->messages() > 0 || !outputs_.are_at(end))) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "broker/position_order.h"
 #include "lake/file_writer.h"
 #include "lake/scan.h"
 #include "land/checkpoint.h"
@@ -15,6 +16,7 @@
 #include "land/message_lookup.h"
 #include "land/reject_rows.h"
 #include "land/rejects.h"
+#include "land/row_decoder.h"
 #include "land/rows.h"
 
 namespace streammill::land {
@@ -28,7 +30,7 @@ bool has_passed(const Checkpoint& checkpoint, const Bookmark& passed) {
   const auto& [partition, position] = *passed.positions.begin();
   const auto reached = checkpoint.bookmark.positions.find(partition);
 
-  return reached != checkpoint.bookmark.positions.end() && reached->second >= position;
+  return reached != checkpoint.bookmark.positions.end() && !precedes(reached->second, position);
 }
 
 class Replay {
@@ -102,8 +104,13 @@ class Replay {
     const std::string last_replay = destination_.table()->metadata().property(last_replay_property);
     drop_those_in_table(rejects);
     if (rejects.empty()) return left;
-    Changes changes = decode_changes(spec_, {}, messages_of(rejects), *call_);
-    if (spec_.columns) apply_declared_types(changes, *spec_.columns, *call_);
+    const auto messages = messages_of(rejects);
+    Changes changes = decode_changes(spec_, {}, messages, *call_);
+    if (spec_.columns) {
+      apply_declared_types(changes, *spec_.columns, *call_);
+    } else {
+      keep_decimals_exact(changes, messages, *destination_.table()->metadata().schema().columns);
+    }
     Destination::Written written = destination_.write(changes, "", *call_);
     if (written.rows > 0) commit(written, rejects, last_replay);
     for (const auto& [number, reason] : changes.rejections) {

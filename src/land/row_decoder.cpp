@@ -14,12 +14,10 @@
 
 #include "base/arrow_status.h"
 #include "base/workers.h"
-#include "codec/json/encoder.h"
 #include "codec/layout.h"
-#include "codec/registry/framing.h"
 #include "codec/typed/caveats.h"
 #include "codec/typed/router.h"
-#include "land/json_values.h"
+#include "lake/restored_json.h"
 
 namespace streammill::land {
 namespace {
@@ -81,76 +79,6 @@ struct Page {
   Rejections rejections;
 };
 
-bool holds(const arrow::Field& field, bool (*test)(const arrow::Field&)) {
-  return test(field) || std::ranges::any_of(field.type()->fields(), [test](const auto& child) {
-           return holds(*child, test);
-         });
-}
-
-bool is_decimal(const arrow::Field& field) { return field.type()->id() == arrow::Type::DECIMAL128; }
-
-/// Whether it tells a member that is null from one that is absent, as a struct does not.
-bool keeps_nulls(const arrow::Field& field) {
-  const auto* map = dynamic_cast<const arrow::MapType*>(field.type().get());
-  return holds_json_text(field) || (map != nullptr && map->item_field()->nullable());
-}
-
-bool may_be_rounded(const arrow::Field& field) {
-  return field.type()->id() == arrow::Type::DOUBLE || holds_json_text(field);
-}
-
-bool is_struct(const arrow::Field& field) { return field.type()->id() == arrow::Type::STRUCT; }
-
-bool may_be_altered(const arrow::Field& inferred, const arrow::Field& declared) {
-  return holds(inferred, may_be_rounded) ||
-         (holds(declared, keeps_nulls) && holds(inferred, is_struct));
-}
-
-std::optional<Value> json_payload(const Message& message) {
-  const std::string_view value = message.value().value_or("");
-  const auto frame = frame_of(message, Role::value, value);
-  return try_json(frame ? frame->body : value);
-}
-
-/// Reads the declared fields that inference may have altered again, as JSON text.
-void restore_json(ChangeGroup& group, std::span<const Message> messages,
-                  const arrow::FieldVector& fields, const Budget& budget) {
-  struct Restored {
-    std::string name;
-    std::unique_ptr<JsonEncoder> decoded;
-    Strings texts;
-  };
-  std::vector<Restored> columns;
-  for (const auto& wanted : fields) {
-    const auto field = group.rows->schema()->GetFieldByName(wanted->name());
-    if (!field || !may_be_altered(*field, *wanted)) continue;
-    columns.push_back(
-        {.name = field->name(),
-         .decoded = JsonEncoder::of_column(*field, group.rows->GetColumnByName(field->name())),
-         .texts = Strings(budget)});
-  }
-  if (columns.empty()) return;
-  for (std::size_t row = 0; row < messages.size(); ++row) {
-    const Value payload = json_payload(messages[row]).value_or(Value());
-    for (Restored& column : columns) {
-      if (const Value value = member(payload, column.name); is_null(value)) {
-        column.decoded->append_json(static_cast<std::int64_t>(row), column.texts.bytes);
-      } else {
-        append_json(value, column.texts.bytes);
-      }
-      column.texts.end_value();
-    }
-  }
-  for (Restored& column : columns) {
-    Flags nulls(budget);
-    for (std::size_t row = 0; row < messages.size(); ++row) {
-      if (column.texts[row] == "null") nulls.set(row);
-    }
-    set_column(group, json_text_field(column.name, arrow::utf8()),
-               column.texts.finish(arrow::utf8(), messages.size(), std::move(nulls)));
-  }
-}
-
 }  // namespace
 
 std::vector<std::span<const MessageNumber>> pages_of(std::span<const Message> messages,
@@ -178,7 +106,7 @@ std::vector<ChangeGroup> RowDecoder::puts(std::span<const MessageNumber> numbers
   if (spec_->columns) {
     options.columns = spec_->columns->field_names();
     for (const auto& field : spec_->columns->fields()) {
-      if (needs_exact_json(*field)) exact.push_back(field);
+      if (lake::needs_exact_json(*field)) exact.push_back(field);
     }
   }
   return decode(numbers, options, exact);
@@ -248,7 +176,7 @@ std::vector<ChangeGroup> RowDecoder::decode(std::span<const MessageNumber> numbe
     finishing.submit([this, &layout, &page, &exact] {
       ChangeGroup group{.rows = layout->finish(std::move(page.chunk)),
                         .messages = std::move(page.numbers)};
-      restore_json(group, page.messages, exact, budget_);
+      group.rows = lake::with_restored_json(group.rows, page.messages, exact, budget_);
       return group;
     });
   }
@@ -262,8 +190,17 @@ Budget new_budget() {
   return std::make_shared<MemoryBudget>(limit);
 }
 
-bool needs_exact_json(const arrow::Field& declared) {
-  return holds(declared, is_decimal) || holds(declared, keeps_nulls);
+void keep_decimals_exact(Changes& changes, std::span<const Message> messages,
+                         const arrow::Schema& table) {
+  const auto is_decimal = [](const auto& column) { return lake::holds_decimals(*column); };
+  if (std::ranges::none_of(table.fields(), is_decimal)) return;
+  const Budget budget = new_budget();
+  for (ChangeGroup& group : changes.groups) {
+    std::vector<Message> own;
+    own.reserve(group.messages.size());
+    for (const MessageNumber number : group.messages) own.push_back(messages[number]);
+    group.rows = lake::with_exact_decimals(group.rows, own, table, budget);
+  }
 }
 
 void warn(Changes& changes, std::string warning) {

@@ -41,9 +41,9 @@ class RowDecoder {
 /// For the rows of one batch.
 Budget new_budget();
 
-/// Whether a dataset's field would lose something to inference, which reads numbers among
-/// fractions as doubles, and drops an object's null members.
-[[nodiscard]] bool needs_exact_json(const arrow::Field& declared);
+/// Gives the decimals of `table` the digits that `messages` have, in place of those of a double.
+void keep_decimals_exact(Changes& changes, std::span<const Message> messages,
+                         const arrow::Schema& table);
 
 /// Adds it unless it is there.
 void warn(Changes& changes, std::string warning);

@@ -5,6 +5,7 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "lake/evolve.h"
 #include "lake/fitting/members.h"
 #include "lake/rescued.h"
+#include "lake/restored_json.h"
 #include "read/job.h"
 #include "schema/landed_names.h"
 
@@ -111,6 +113,11 @@ bool FixedColumns::has(std::string_view column) const {
   return columns_->GetFieldIndex(column) >= 0;
 }
 
+bool FixedColumns::needs_messages() const {
+  return std::ranges::any_of(columns_->fields(),
+                             [](const Field& column) { return lake::holds_decimals(*column); });
+}
+
 void FixedColumns::count_undecoded(const Findings& findings) {
   const bool wants_keys = has(meta::key) && findings.key_failures > 0;
   if (findings.failures == 0 && !wants_keys) return;
@@ -126,10 +133,13 @@ void FixedColumns::count_undecoded(const Findings& findings) {
                   undecoded_.example, meta::error, meta::value));
 }
 
-std::shared_ptr<arrow::RecordBatch> FixedColumns::fit(Chunk chunk) {
+std::shared_ptr<arrow::RecordBatch> FixedColumns::fit(Chunk chunk,
+                                                      std::span<const Message> messages) {
   count_undecoded(chunk.findings);
   const Layout layout(chunk.findings, options_);
-  const std::shared_ptr<arrow::RecordBatch> decoded = layout.finish(std::move(chunk));
+  const Budget budget = chunk.budget;
+  const std::shared_ptr<arrow::RecordBatch> decoded =
+      lake::with_exact_decimals(layout.finish(std::move(chunk)), messages, *columns_, budget);
   const bool rescues = has(meta::rescued);
   std::vector<int> wanted;
   for (int i = 0; i < decoded->num_columns(); ++i) {

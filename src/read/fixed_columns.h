@@ -34,7 +34,9 @@ class FixedColumns {
   [[nodiscard]] const DecodeOptions& decode_options() const { return options_; }
 
   /// Throws invalid_argument rather than lose a value or hide a failure.
-  std::shared_ptr<arrow::RecordBatch> fit(Chunk chunk);
+  std::shared_ptr<arrow::RecordBatch> fit(Chunk chunk, std::span<const Message> messages);
+  /// Whether fit() needs the chunk's messages, for the digits of decimals.
+  [[nodiscard]] bool needs_messages() const;
 
   /// Some of the rows so far.
   struct Tally {

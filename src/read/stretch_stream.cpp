@@ -26,14 +26,15 @@ StretchStream::StretchStream(Broker& broker, const ReadOptions& options, const S
       open_(broker, stretch, budget_, gaps_, call_) {
   if (open_.ranges.empty()) return;
   source_ = as_they_arrive(scan_.emplace(*open_.reader, selection_, meter_, call_), open_.ranges);
-  chunks_.emplace(*source_, end_.topic, columns_.decode_options(), budget_);
+  chunks_.emplace(*source_, end_.topic, columns_.decode_options(), budget_,
+                  columns_.needs_messages());
 }
 
 std::shared_ptr<arrow::RecordBatch> StretchStream::next() {
   if (!chunks_) return nullptr;
   call_.renew();
   if (std::optional<Decoded> decoded = chunks_->next(call_)) {
-    return columns_.fit(std::move(decoded->chunk));
+    return columns_.fit(std::move(decoded->chunk), decoded->messages.messages);
   }
   // Reading may go on into a topic that was made again, and not fail.
   if (!end_.may_be_in(open_.reader->present_identity(call_))) {

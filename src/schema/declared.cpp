@@ -36,7 +36,8 @@ Shape shape_of(const arrow::Field& field, std::string& beyond_json) {
     return {.kind = Kind::integer,
             .integers = {.negative = true, .beyond_int64 = true, .beyond_uint64 = true}};
   }
-  if (arrow::is_floating(id) || arrow::is_decimal(id)) return {.kind = Kind::floating};
+  if (arrow::is_decimal(id)) return {.kind = Kind::floating, .integers = {.beyond_double = true}};
+  if (arrow::is_floating(id)) return {.kind = Kind::floating};
   if (arrow::is_string(id) || id == arrow::Type::STRING_VIEW) {
     return {.kind = has_marker(field, json_text_marker) ? Kind::json : Kind::string};
   }
@@ -61,7 +62,17 @@ Shape shape_of(const arrow::Field& field, std::string& beyond_json) {
   return object;
 }
 
+bool holds_decimals(const Shape& shape) {
+  return is_decimal(shape) || std::ranges::any_of(shape.children, holds_decimals);
+}
+
 }  // namespace
+
+Shape as_stored(Shape shape) {
+  if (is_decimal(shape)) return {.kind = Kind::string};
+  for (Shape& child : shape.children) child = as_stored(std::move(child));
+  return shape;
+}
 
 std::shared_ptr<const DeclaredSchema> DeclaredSchema::from_arrow(const arrow::Schema& schema) {
   auto declared = std::make_shared<DeclaredSchema>();
@@ -70,6 +81,7 @@ std::shared_ptr<const DeclaredSchema> DeclaredSchema::from_arrow(const arrow::Sc
     add_field(declared->shape, *field, declared->beyond_json);
     declared->fields.push_back(field->WithNullable(true));
   }
+  declared->has_decimals = holds_decimals(declared->shape);
   return declared;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "schema/declared.h"
 
 namespace streammill::json {
 namespace {
@@ -44,7 +45,8 @@ bool fits_kind(const Element& value, const Shape& shape) {
     case Kind::integer:
       return fits_integers(value, shape.integers);
     case Kind::floating:
-      return fits_floating(value);
+      return fits_floating(value) ||
+             (is_decimal(shape) && (value.is_number() || is_wide_integer(value)));
     case Kind::string:
       return value.is_string() && !special_number_in(value);
     case Kind::list:

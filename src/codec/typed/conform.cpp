@@ -8,6 +8,7 @@
 #include <arrow/compute/cast.h>
 #include <arrow/datum.h>
 
+#include <limits>
 #include <utility>
 
 #include "base/arrow_status.h"
@@ -90,6 +91,40 @@ ArrayData to_times(const ArrayData& values, const arrow::Field& to, record::Int1
   }
   return make_array(to.type(), static_cast<std::size_t>(texts.length()), std::move(nulls),
                     {counts.to_arrow()});
+}
+
+record::Decimal exact_decimal(const record::Value& value, const arrow::DecimalType& type,
+                              const arrow::Field& to) try {
+  record::Decimal number = record::as_decimal(value, type.precision(), type.scale());
+  constexpr std::size_t sure_digits = std::numeric_limits<double>::digits10;
+  if (value.kind == record::Value::Kind::real &&
+      number.digits.find_first_not_of('0', sure_digits) != std::string::npos) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt("{} holds about {} as a float, which has only {} sure digits. Give it the type "
+                    "float64 in schema.",
+                    in_quotes(to.name()), record::describe(value), sure_digits));
+  }
+  return number;
+} catch (const record::Misfit&) {
+  refuse(to, "it is " + record::describe(value));
+}
+
+/// Arrow's cast would round a float without a word.
+ArrayData to_decimals(const ArrayData& values, const arrow::Field& from, const arrow::Field& to,
+                      const Budget& budget) {
+  const auto& type = static_cast<const arrow::DecimalType&>(*to.type());
+  const auto cells = record::Cells::of_column(from, arrow::MakeArray(values));
+  Strings texts(budget);
+  Flags nulls(budget);
+  for (std::int64_t row = 0; row < values->length; ++row) {
+    if (values->IsNull(row)) {
+      nulls.set(static_cast<std::size_t>(row));
+    } else {
+      exact_decimal(cells->at(row), type, to).append_to(texts.bytes);
+    }
+    texts.end_value();
+  }
+  return cast(texts.finish(arrow::utf8(), texts.length(), std::move(nulls)), to);
 }
 
 ArrayData rebuilt(const ArrayData& values, DataType type, std::vector<ArrayData> children) {
@@ -189,6 +224,10 @@ ArrayData conform(const ArrayData& values, const arrow::Field& from, const arrow
   if (source.id() == Type::STRING && target == Type::TIMESTAMP) {
     const int unit = static_cast<const arrow::TimestampType&>(*to.type()).unit();
     return to_times<std::int64_t>(values, to, record::power_of_ten(9 - (3 * unit)), budget);
+  }
+  if (arrow::is_decimal(target) &&
+      (source.id() == Type::STRING || arrow::is_floating(source.id()))) {
+    return to_decimals(values, from, to, budget);
   }
   if (source.id() == Type::STRUCT && target == Type::STRUCT) {
     return conform_struct(values, source, to.type(), budget);

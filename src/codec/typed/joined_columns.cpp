@@ -53,7 +53,7 @@ class Planner {
   void add_declared(const DeclaredSchema& declared) {
     for (std::size_t i = 0; i < declared.fields.size(); ++i) {
       const FieldPointer& field = declared.fields[i];
-      const Shape& shape = declared.shape.children[i];
+      const Shape shape = as_stored(declared.shape.children[i]);
       Plan& plan = plan_for(field->name());
       plan.target = field;
       plan.supplies.push_back(

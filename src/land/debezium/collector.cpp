@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "codec/json/parser.h"
 #include "codec/record/exact.h"
+#include "lake/restored_json.h"
 #include "land/debezium/payloads.h"
 #include "land/row_decoder.h"
 #include "schema/landed_names.h"
@@ -122,7 +123,8 @@ void Collector::choose_cells(Row& row) const {
     if (is_typed(cell)) {
       record::within(cell.name, [&] { cell.type = holder_of(*cell.type, cell.value); });
     } else if (row.action != Action::put ||
-               (declared != nullptr && needs_exact_json(*declared->GetFieldByName(cell.name)))) {
+               (declared != nullptr &&
+                lake::needs_exact_json(*declared->GetFieldByName(cell.name)))) {
       // The table has a type for it, which inference could only make it miss.
       cell.type = &ConnectType::json_text();
     }
