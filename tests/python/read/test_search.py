@@ -13,6 +13,7 @@ import pytest
 import streammill as sm
 from support.network import python_command, run_python
 from support.peer import numbers
+from support.shell import streammill
 from support.topics import METADATA, T0, Message
 
 COUNT = 30_000
@@ -319,6 +320,13 @@ def test_a_query_ends_at_its_timeout_after_its_first_rows(client):
     text = "select range, range from range(1000000000000) where range < 1100000 or hash(range) = 1"
     with pytest.raises(sm.StreammillError, match="timeout passed"):
         client.sql(text, timeout=0.5)
+
+
+def test_the_command_ends_at_its_timeout_while_duckdb_plans(kafka):
+    # A constant is worked out while planning, and this one takes minutes.
+    text = "select levenshtein(repeat('a', 300000), repeat('b', 300000))"
+    done = streammill("sql", kafka.url, text, "--timeout", "500ms", expect=1)
+    assert "timeout" in done.err
 
 
 def test_ctrl_c_ends_a_query(kafka):
