@@ -259,3 +259,11 @@ def test_importing_streammill_does_not_import_pyspark():
 
     assert names[0] == "register"
     assert "pyspark" not in names
+
+
+def test_a_given_decimal_has_the_messages_digits(load):
+    wide = types.DecimalType(22, 2)
+    message = b'{"a": 12345678901234567.89, "b": {"c": 12345678901234567.89, "d": 0.5}}'
+    rows = load([message], struct(a=wide, b=struct(c=wide, d=types.DoubleType()))).rows()
+    exact = decimal.Decimal("12345678901234567.89")
+    assert rows.to_pylist() == [{"a": exact, "b": {"c": exact, "d": 0.5}}]
