@@ -61,9 +61,7 @@ def pyiceberg_upserts(keys: int, changes: str, batch: int) -> Run:
     gc.disable()
     with temporary_home():
         table = iceberg_peer.create_table()
-        iceberg_peer.consume(
-            orders.ensure_topic(keys), keys, orders.APPEND_ROWS, table.append
-        )
+        iceberg_peer.consume(orders.ensure_topic(keys), keys, orders.APPEND_ROWS, table.append)
         return timed(
             lambda: iceberg_peer.consume(changes, batch * PEER_BATCHES, batch, upsert),
             lambda _: count_and_sum(),

@@ -60,7 +60,9 @@ def publisher(topic: str, _count: int) -> Run:
         return timed(lambda: pass_through.run(until="end"), lambda _: table_summary())
 
 
-def race_into_iceberg(contestants: dict[str, Callable[..., Run]], messages: int, rounds: int) -> Race:
+def race_into_iceberg(
+    contestants: dict[str, Callable[..., Run]], messages: int, rounds: int
+) -> Race:
     arguments = (orders.ensure_topic(messages), messages)
     race = Race(f"{messages:,} JSON orders into Iceberg", contestants, arguments, rounds)
     race.check()
@@ -69,7 +71,9 @@ def race_into_iceberg(contestants: dict[str, Callable[..., Run]], messages: int,
 
 def run(settings: Settings) -> None:
     tuned = "tuned Python"
-    race = race_into_iceberg({OURS: command, tuned: tuned_python}, settings.messages, settings.rounds)
+    race = race_into_iceberg(
+        {OURS: command, tuned: tuned_python}, settings.messages, settings.rounds
+    )
     report("times faster than tuned Python", race.ratio(tuned, OURS), at_least=1.75)
 
     longer = settings.messages * 10
@@ -78,7 +82,11 @@ def run(settings: Settings) -> None:
     long_race.expect(OURS, (longer, sum(each % orders.DISTINCT_ORDERS for each in range(longer))))
     growth = long_race.median(OURS, "peak_bytes") / race.median(OURS, "peak_bytes")
     report("peak memory against the shorter topic", growth, at_most=1.25)
-    report("time against it", long_race.median(OURS, "seconds") / race.median(OURS, "seconds"), at_most=11)
+    report(
+        "time against it",
+        long_race.median(OURS, "seconds") / race.median(OURS, "seconds"),
+        at_most=11,
+    )
 
 
 def run_spark(settings: Settings) -> None:
@@ -91,5 +99,7 @@ def run_spark(settings: Settings) -> None:
 
 def run_publisher(settings: Settings) -> None:
     land, passing = "client.land", "a pass-through publisher"
-    race = race_into_iceberg({land: client_land, passing: publisher}, settings.messages, settings.rounds)
+    race = race_into_iceberg(
+        {land: client_land, passing: publisher}, settings.messages, settings.rounds
+    )
     report("the publisher's time against land's", race.ratio(passing, land), at_most=1.3)

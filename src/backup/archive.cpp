@@ -11,6 +11,7 @@
 
 #include "backup/tar.h"
 #include "base/bytes.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "jobs/files.h"
@@ -40,9 +41,7 @@ class Digest {
   std::string finish() {
     std::array<unsigned char, 32> bytes{};
     EVP_DigestFinal(context_.get(), bytes.data(), nullptr);
-    std::string text;
-    for (const unsigned byte : bytes) text += fmt("{:02x}", byte);
-    return text;
+    return to_hex({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
 
  private:

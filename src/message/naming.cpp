@@ -1,10 +1,9 @@
 #include "message/naming.h"
 
 #include <algorithm>
-#include <charconv>
-#include <memory>
 #include <utility>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace streammill {
@@ -32,11 +31,8 @@ std::optional<PartitionId> parse_partition(std::string_view text) {
   if (letters != 0 && letters != std::string_view::npos && digits[letters] == '-') {
     digits.remove_prefix(letters + 1);
   }
-  PartitionId partition = -1;
-  const char* end = std::to_address(digits.end());
-  if (std::from_chars(std::to_address(digits.begin()), end, partition).ptr != end || partition < 0)
-    return std::nullopt;
-  return partition;
+  const auto partition = to_number<PartitionId>(digits);
+  return partition >= 0 ? partition : std::nullopt;
 }
 
 bool offset_precedes(std::string_view left, std::string_view right) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/backoff.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "net/aws_host.h"
 
@@ -30,15 +31,11 @@ bool is_throttle(const AwsError& error) {
 AwsError error_of(const HttpReply& reply, std::string_view service, std::string_view action,
                   const AwsSigner& signer) {
   const auto document = nlohmann::json::parse(reply.body, nullptr, false);
-  const auto member = [&](const char* name) {
-    const auto found = document.find(name);
-    return found != document.end() && found->is_string() ? found->get<std::string>() : "";
-  };
-  std::string type = member("__type");
+  std::string type = text_of(document, "__type");
   if (type.empty()) type = reply.header("x-amzn-errortype");
   type = type.substr(0, type.find(':')).substr(type.substr(0, type.find(':')).rfind('#') + 1);
   // A refused signature is explained by quoting the request, session token and all.
-  std::string detail = member("message") + member("Message");
+  std::string detail = text_of(document, "message") + text_of(document, "Message");
   detail = printable(signer.redacted(detail.substr(0, detail.find('\n'))).substr(0, 400));
   const std::string said =
       fmt("{} refused {} with {}{}{}", service, action,

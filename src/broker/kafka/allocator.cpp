@@ -1,6 +1,6 @@
 // librdkafka makes several small allocations for each message, and frees some on another thread,
-// which is glibc's worst case. cmake/rdkafka.cmake points it at mimalloc and at these. It also frees
-// what glibc and curl have allocated for it, so these ask whose the memory is.
+// which is glibc's worst case. cmake/rdkafka.cmake points it at mimalloc and at these. It also
+// frees what glibc and curl have allocated for it, so these ask whose the memory is.
 
 #include <mimalloc.h>
 

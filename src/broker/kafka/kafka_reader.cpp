@@ -1,12 +1,12 @@
 #include "broker/kafka/kafka_reader.h"
 
 #include <algorithm>
-#include <charconv>
 #include <exception>
 #include <limits>
 #include <map>
 #include <utility>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "broker/kafka/errors.h"
 #include "broker/kafka/metadata.h"
@@ -60,9 +60,8 @@ class KafkaReader final : public Reader {
   std::string present_identity(Call& call) override { return topic_id(*connection_, name_, call); }
 
   Position position_of(PartitionId partition, std::string_view offset, Call& call) override {
-    std::int64_t number = -1;
-    const char* end = std::to_address(offset.end());
-    if (std::from_chars(std::to_address(offset.begin()), end, number).ptr != end || number < 0) {
+    const std::int64_t number = to_number<std::int64_t>(offset).value_or(-1);
+    if (number < 0) {
       throw Error(ErrorCode::invalid_argument,
                   fmt("{} is not an offset. Give a whole number from 0 up, or 'earliest'.",
                       in_quotes(offset)));

@@ -1,9 +1,9 @@
 #include "broker/pulsar/admin.h"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/backoff.h"
+#include "base/hex.h"
 #include "base/text.h"
 #include "broker/lookups.h"
 #include "broker/patience.h"
@@ -36,16 +36,9 @@ std::optional<Place> place_after(const std::string& entry) {
 
 /// A cursor has its subscription's name, encoded as in a web form.
 std::string form_decoded(std::string_view text) {
-  std::string name;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i] == '+' ? ' ' : text[i]);
-    if (byte == '%' && i + 2 < text.size()) {
-      std::from_chars(&text[i + 1], &text[i + 1] + 2, byte, 16);
-      i += 2;
-    }
-    name.push_back(static_cast<char>(byte));
-  }
-  return name;
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return percent_decoded(spaced);
 }
 
 SubscriptionStats subscription_of(const std::string& name, const Json& stats, const Json& cursor) {
