@@ -4,15 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "base/text.h"
-#include "base/text_file.h"
 #include "config/reference.h"
 #include "lake/inventory.h"
+#include "lake/s3_xml.h"
 #include "net/aws.h"
 #include "net/aws_host.h"
 
@@ -66,71 +65,15 @@ std::string url_of(const Object& object, const RemoteAccess& access, const std::
   return url;
 }
 
-void append_entity(std::string& text, std::string_view name) {
-  static const std::map<std::string_view, char> named{
-      {"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}};
-  if (const auto found = named.find(name); found != named.end()) {
-    text += found->second;
-  } else if (name.starts_with('#')) {
-    const bool is_hex = name.starts_with("#x");
-    name.remove_prefix(is_hex ? 2 : 1);
-    std::uint32_t value = 0;
-    std::from_chars(name.begin(), name.end(), value, is_hex ? 16 : 10);
-    append_utf8(text, std::min<char32_t>(value, 0x10FFFF));
-  }
-}
-
-std::string unescaped(std::string_view xml) {
-  std::string text;
-  while (!xml.empty()) {
-    const std::size_t begin = xml.find('&');
-    const std::size_t end = xml.find(';', begin);
-    if (end == std::string_view::npos) break;
-    text += xml.substr(0, begin);
-    append_entity(text, xml.substr(begin + 1, end - begin - 1));
-    xml.remove_prefix(end + 1);
-  }
-  return text.append(xml);
-}
-
-/// The text of the first element of that name, or "". S3 gives those that we read no attributes.
-std::string element(std::string_view xml, std::string_view name) {
-  const std::string opening = fmt("<{}>", name);
-  const std::size_t at = xml.find(opening);
-  if (at == std::string_view::npos) return "";
-  xml.remove_prefix(at + opening.size());
-  return unescaped(xml.substr(0, xml.find('<')));
-}
-
-/// The far future if a server gives no time that we can read, so that the file never seems old.
-TimePoint time_written(std::string_view entry) {
-  try {
-    return parse_time(element(entry, "LastModified"), TimePoint::max());
-  } catch (const Error&) {
-    return TimePoint::max();
-  }
-}
-
-void add_files(std::string_view page, const std::string& root, std::vector<StoredFile>& files) {
-  constexpr std::string_view opening = "<Contents>";
-  for (std::size_t at = page.find(opening); at != std::string_view::npos; at = page.find(opening)) {
-    page.remove_prefix(at + opening.size());
-    const std::string_view entry = page.substr(0, page.find("</Contents>"));
-    StoredFile file{.location = root + element(entry, "Key"), .written = time_written(entry)};
-    const std::string size = element(entry, "Size");
-    std::from_chars(size.data(), std::to_address(size.end()), file.bytes);
-    if (!file.location.ends_with('/')) files.push_back(std::move(file));
-  }
-}
-
 bool refuses_keys(const HttpReply& reply) {
-  return reply.status == 401 || std::ranges::count(refused_keys, element(reply.body, "Code")) > 0;
+  return reply.status == 401 ||
+         std::ranges::count(refused_keys, xml_element(reply.body, "Code")) > 0;
 }
 
 [[noreturn]] void refuse(const HttpReply& reply, std::string_view action, const Object& object,
                          const RemoteAccess& access) {
   const std::string location = object.root + object.key;
-  const std::string code = element(reply.body, "Code");
+  const std::string code = xml_element(reply.body, "Code");
   if (code == "NoSuchKey") throw MissingFile(location);
   if (reply.status == 416) throw ShortFile(location);
   if (code == "NoSuchBucket") {
@@ -142,7 +85,7 @@ bool refuses_keys(const HttpReply& reply) {
   const std::string said =
       fmt("S3 refused to {} '{}' with {}", action, printable(location),
           access.quote(code.empty() ? fmt("HTTP status {}", reply.status)
-                                    : fmt("{}: {}", code, element(reply.body, "Message"))));
+                                    : fmt("{}: {}", code, xml_element(reply.body, "Message"))));
   if (refuses_keys(reply)) {
     throw Error(ErrorCode::authentication,
                 fmt("{} Check s3.access-key-id, s3.secret-access-key, s3.region and this "
@@ -265,9 +208,9 @@ class S3Store final : public InventoriedStore {
               token.empty() ? "" : fmt("continuation-token={}&", url_encoded(token)),
               url_encoded(object.key));
       const std::string page = send("list", object, {}, call, query).body;
-      add_files(page, object.root, found);
-      const bool has_more = element(page, "IsTruncated") == "true";
-      const std::string previous = std::exchange(token, element(page, "NextContinuationToken"));
+      add_listed_files(page, object.root, found);
+      const bool has_more = xml_element(page, "IsTruncated") == "true";
+      const std::string previous = std::exchange(token, xml_element(page, "NextContinuationToken"));
       if (page.find("</ListBucketResult>") == std::string::npos ||
           (has_more && (token.empty() || token == previous))) {
         throw Error(ErrorCode::storage, fmt("S3 did not list all of {}. Check that s3.endpoint is "
@@ -306,13 +249,14 @@ class S3Store final : public InventoriedStore {
       if (reply.status / 100 == 2) return reply;
 
       std::string region = reply.header("x-amz-bucket-region");
-      if (region.empty()) region = element(reply.body, "Region");
+      if (region.empty()) region = xml_element(reply.body, "Region");
       if (!region.empty() && region != signing->region() && !std::exchange(moved, true)) {
         const std::scoped_lock lock(known_.get().mutex);
         known_.get().regions[object.bucket] = region;
       } else if ((refuses_keys(reply) || reply.status == 403) && !std::exchange(renewed, true)) {
         access = access_(object.root + object.key, true, call);
-      } else if (element(reply.body, "Code") != "RequestTimeout" || std::exchange(stalled, true)) {
+      } else if (xml_element(reply.body, "Code") != "RequestTimeout" ||
+                 std::exchange(stalled, true)) {
         // An upload that stalled gets a 400, and yet may be sent again.
         reply.body = signing->redacted(reply.body);
         refuse(reply, action, object, access);

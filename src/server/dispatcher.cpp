@@ -11,31 +11,10 @@
 #include "server/gzip.h"
 #include "server/openapi.h"
 #include "server/secrecy.h"
+#include "server/shown_credential.h"
 
 namespace streammill::server {
 namespace {
-
-struct Shown {
-  Credential::Kind kind = Credential::Kind::token;
-  std::string secret;
-};
-
-/// Beside a token, a cookie counts for nothing. Another scheme of Authorization than Bearer is left
-/// alone, as it is meant for a proxy.
-std::optional<Shown> shown_credential(const HttpRequest& http) {
-  constexpr std::string_view scheme = "bearer ";
-  const std::string_view authorization = http.header("authorization");
-  if (lower_case(authorization).starts_with(scheme)) {
-    return Shown{Credential::Kind::token, std::string(trim(authorization.substr(scheme.size())))};
-  }
-  const std::string start = fmt("{}=", session_cookie);
-  for (const std::string& cookie : split(http.header("cookie"), ';')) {
-    if (trim(cookie).starts_with(start)) {
-      return Shown{Credential::Kind::session, std::string(trim(cookie).substr(start.size()))};
-    }
-  }
-  return std::nullopt;
-}
 
 std::string cookie_for(const std::string& session, bool secure) {
   return fmt("{}={}; Max-Age={}; Path=/; HttpOnly; SameSite=Strict{}", session_cookie, session,
