@@ -11,9 +11,11 @@ from tempfile import TemporaryDirectory
 from fuzzing.build import OUTPUT, build
 
 TARGETS = Path("tests/fuzz")
+# libFuzzer can hang while it reports that memory ran out.
+GRACE_SECONDS = 60
 
 
-def _fuzz(name: str, corpus: Path, limits: list[str]) -> bool:
+def _fuzz(name: str, corpus: Path, limits: list[str], seconds: int) -> bool:
     """Run one target, which adds what it finds to `corpus`, and return whether it survived."""
     program = build(TARGETS / f"{name}_fuzz.cpp")
     corpus.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,10 @@ def _fuzz(name: str, corpus: Path, limits: list[str]) -> bool:
         corpus,
         *seeds,
     ]
-    return subprocess.run(command, check=False).returncode == 0
+    try:
+        return subprocess.run(command, check=False, timeout=seconds + GRACE_SECONDS).returncode == 0
+    except subprocess.TimeoutExpired:
+        return False
 
 
 def main() -> int:
@@ -55,10 +60,11 @@ def main() -> int:
         print(f"Fuzzing {name}", flush=True)
         if arguments.runs:
             with TemporaryDirectory() as empty:
-                survived = _fuzz(name, Path(empty), ["-seed=1", f"-runs={arguments.runs}"])
+                limits = ["-seed=1", f"-runs={arguments.runs}"]
+                survived = _fuzz(name, Path(empty), limits, seconds=arguments.runs // 10)
         else:
             kept = Path(os.environ["STREAMMILL_CACHE"], "fuzz", name)
-            survived = _fuzz(name, kept, [f"-max_total_time={arguments.seconds}"])
+            survived = _fuzz(name, kept, [f"-max_total_time={arguments.seconds}"], arguments.seconds)
         if not survived:
             failed.append(name)
     print(f"fuzzing failed: {', '.join(failed)}" if failed else "fuzzing passed")

@@ -1,4 +1,5 @@
-// Links: arrow z
+// Instruments: avro/* base/wire
+// Links: z
 #include "avro/container.h"
 #include "fuzz.h"
 

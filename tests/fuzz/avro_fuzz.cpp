@@ -1,5 +1,5 @@
-// Also builds: codec/record/cells.cpp codec/record/column_json.cpp codec/record/json_value.cpp
-// Links: arrow aws-c-common
+// Instruments: base/wire codec/builders codec/record/*
+// Instruments: avro/binary avro/defaults avro/schema codec/avro/a* codec/avro/*coder
 #include <array>
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-// Links: arrow simdjson z
+// Instruments: base/wire codec/registry/framing
+// Links: z
 
 #include "codec/registry/framing.h"
 

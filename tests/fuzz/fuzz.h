@@ -21,14 +21,26 @@ inline void require(bool holds, std::source_location where = std::source_locatio
   std::abort();
 }
 
+/// Runs one parser, whose refusal does not keep the input from the next.
+template <class Parse>
+void attempt(const Parse& parse) {
+  try {
+    parse();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::internal) throw;
+  }
+}
+
+/// For the way back of a round trip, where a refusal ends the run too.
+template <class Step>
+auto surely(const Step& step) noexcept {  // NOLINT(bugprone-exception-escape)
+  return step();
+}
+
 }  // namespace streammill
 
 // NOLINTNEXTLINE(readability-identifier-naming,misc-definitions-in-headers): libFuzzer calls it
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  try {
-    streammill::fuzz({reinterpret_cast<const char*>(data), size});
-  } catch (const streammill::Error& error) {
-    if (error.code() == streammill::ErrorCode::internal) throw;
-  }
+  streammill::attempt([&] { streammill::fuzz({reinterpret_cast<const char*>(data), size}); });
   return 0;
 }

@@ -1,3 +1,4 @@
+// Instruments: base/time broker/nats/document broker/nats/protocol broker/nats/subjects
 #include "broker/nats/document.h"
 #include "broker/nats/protocol.h"
 #include "broker/nats/subjects.h"

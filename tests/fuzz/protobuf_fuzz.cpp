@@ -1,6 +1,6 @@
-// Also builds: codec/record/cells.cpp codec/record/column_json.cpp codec/record/json_value.cpp
-// Links: arrow aws-c-common protobuf
-// Links: absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard
+// Instruments: base/wire codec/builders codec/record/*
+// Instruments: codec/protobuf/*coder codec/protobuf/meanings codec/protobuf/p* codec/protobuf/wire
+// Links: protobuf absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard
 #include "codec/protobuf/proto_file.h"
 #include "codec_properties.h"
 

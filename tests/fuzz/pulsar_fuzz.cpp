@@ -1,5 +1,6 @@
-// Also builds: broker/pulsar/compression.cpp
-// Links: arrow aws-c-common aws-checksums z
+// Instruments: base/wire broker/pulsar/compression broker/pulsar/entry* broker/pulsar/place
+// Instruments: broker/pulsar/replies broker/pulsar/wire message/batch
+// Links: aws-c-common aws-checksums z
 #include "broker/pulsar/entry.h"
 #include "broker/pulsar/entry_builder.h"
 #include "broker/pulsar/replies.h"

@@ -7,13 +7,16 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 TARGETS = sorted(file.stem.removesuffix("_fuzz") for file in ROOT.glob("tests/fuzz/*_fuzz.cpp"))
+# These give each input to many parsers.
+SLOW = {"message", "stored", "text", "user_file"}
 
 
 @pytest.mark.timeout(900)  # The first run compiles.
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_target_survives(target):
+    runs = 1000 if target in SLOW else 20000
     run = subprocess.run(
-        [ROOT / "scripts/fuzz", target, "--runs", "20000"],
+        [ROOT / "scripts/fuzz", target, "--runs", str(runs)],
         capture_output=True,
         text=True,
         errors="replace",
@@ -21,4 +24,4 @@ def test_a_target_survives(target):
     )
 
     assert run.returncode == 0, run.stderr
-    assert "number_of_executed_units: 20000" in run.stderr
+    assert f"number_of_executed_units: {runs}" in run.stderr
