@@ -64,7 +64,9 @@ def main() -> int:
                 survived = _fuzz(name, Path(empty), limits, seconds=arguments.runs // 10)
         else:
             kept = Path(os.environ["STREAMMILL_CACHE"], "fuzz", name)
-            survived = _fuzz(name, kept, [f"-max_total_time={arguments.seconds}"], arguments.seconds)
+            survived = _fuzz(
+                name, kept, [f"-max_total_time={arguments.seconds}"], arguments.seconds
+            )
         if not survived:
             failed.append(name)
     print(f"fuzzing failed: {', '.join(failed)}" if failed else "fuzzing passed")

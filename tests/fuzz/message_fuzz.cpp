@@ -1,11 +1,12 @@
 // Instruments: codec/builders codec/chunk codec/layout codec/json/column* codec/json/fields
+// Instruments: codec/json/decimal_text
 // Instruments: codec/json/forms codec/json/parser codec/json/scanner codec/json_schema/check
 // Instruments: codec/json_schema/json_schema codec/json_schema/rules codec/protobuf/compiler
 // Instruments: codec/protobuf/p* codec/record/* codec/typed/compiled_schema
 // Instruments: codec/typed/given_schema codec/typed/part codec/typed/schema_* land/changes
 // Instruments: land/debezium/* schema/shape
 // Links: protobuf absl_log_internal_check_op absl_log_internal_message absl_log_internal_nullguard
-// Links: simdjson
+// Links: crypto simdjson
 #include <arrow/compare.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>

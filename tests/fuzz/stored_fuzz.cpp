@@ -66,7 +66,8 @@ std::string schema_in(const std::string& file) {
 
 /// Unless it is a whole file, the input is one object of `schema`, which few changes then break.
 std::string as_container(std::string_view input, const std::string& schema) {
-  return input.starts_with("Obj\x01") ? std::string(input) : avro::write_container(schema, {}, 1, input);
+  return input.starts_with("Obj\x01") ? std::string(input)
+                                      : avro::write_container(schema, {}, 1, input);
 }
 
 void read_manifest(std::string_view bytes) {

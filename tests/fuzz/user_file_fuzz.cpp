@@ -1,4 +1,4 @@
-// Instruments: base/text_file cli/csv_cells cli/input/csv_* cli/input/json_input
+// Instruments: base/hex base/text_file cli/csv_cells cli/input/csv_* cli/input/json_input
 // Instruments: codec/json/scanner config/catalog_settings config/entries config/field_values
 // Instruments: config/jaas config/profile_parser config/profile_text config/properties
 // Instruments: config/reference net/certificates
@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "cli/input/input.h"
