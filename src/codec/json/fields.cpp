@@ -81,6 +81,13 @@ bool Fields::set(std::size_t row, const Element& object) {
 }
 
 Fields::Field* Fields::find(std::string_view key) {
+  constexpr std::size_t few = 16;
+  if (fields_.size() <= few && key.size() <= KeyPattern::width) {
+    // Quicker than hashing, for producers whose keys come in any order.
+    for (const auto& field : fields_) {
+      if (field->pattern.matches(key)) return field.get();
+    }
+  }
   if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second;
   const bool skipped = wanted_ && !wanted_(key);
   if (skipped && fields_.size() - kept_ >= max_object_keys) return &others_;
