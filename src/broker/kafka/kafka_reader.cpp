@@ -369,8 +369,8 @@ Role reader_role() {
                   // All partitions share one queue, so these bound what is fetched ahead.
                   // librdkafka starts again from the first partition whenever the queue has been
                   // full, so a fetch has room for many, lest the last ones starve the merge.
-                  {"fetch.max.bytes", "8388608"},
-                  {"max.partition.fetch.bytes", "524288"},
+                  // A partition's share stays 1 MiB: a larger batch is sent only to the first.
+                  {"fetch.max.bytes", "16777216"},
                   {"queued.max.messages.kbytes", "2048"},
                   {"receive.message.max.bytes", "1073741824"},
               },
@@ -392,7 +392,6 @@ Role follower_role() {
   // Nothing is merged, and it may run for months.
   role.tuning["fetch.max.bytes"] = "2097152";
   role.tuning["queued.max.messages.kbytes"] = "4096";
-  role.tuning.erase("max.partition.fetch.bytes");
   return role;
 }
 
