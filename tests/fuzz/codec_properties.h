@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,9 +18,13 @@
 
 namespace streammill {
 
-/// Three rows: the payload, one passed over, and the payload again. Null if it will not decode.
-inline std::shared_ptr<arrow::RecordBatch> decode_twice(const RecordCodec& codec,
-                                                        std::string_view payload) {
+struct DecodedTwice {
+  /// The payload, one passed over, and the payload again. Null if it will not decode.
+  std::shared_ptr<arrow::RecordBatch> rows;
+  std::string refusal;
+};
+
+inline DecodedTwice decode_twice(const RecordCodec& codec, std::string_view payload) {
   std::vector<char> padded(payload.size() + Message::padding, '\xFF');
   std::ranges::copy(payload, padded.begin());
   const auto budget = std::make_shared<MemoryBudget>(256 * mebibyte);
@@ -32,12 +37,12 @@ inline std::shared_ptr<arrow::RecordBatch> decode_twice(const RecordCodec& codec
     require(column->IsNull(1) && (!reason || column->null_count() == 3));
     require(column->RangeEquals(0, 1, 2, column, arrow::EqualOptions().nans_equal(true)));
   }
-  return reason ? nullptr : rows;
+  return {.rows = reason ? nullptr : rows, .refusal = reason.value_or("")};
 }
 
 /// Whatever decodes is valid Arrow, and is the same after it has been encoded and decoded again.
 inline void require_round_trip(const RecordCodec& codec, std::string_view payload) {
-  const auto rows = decode_twice(codec, payload);
+  const auto rows = decode_twice(codec, payload).rows;
   if (!rows) return;
   Bytes encoded = Bytes::unlimited();
   try {
@@ -49,7 +54,9 @@ inline void require_round_trip(const RecordCodec& codec, std::string_view payloa
             message.find("deeper than") != std::string_view::npos);
     return;
   }
-  const auto again = decode_twice(codec, encoded.view());
+  const auto [again, refusal] = decode_twice(codec, encoded.view());
+  // How many such values are allowed goes by the payload's size, and ours may be the shorter.
+  if (refusal.find("values that take no bytes") != std::string::npos) return;
   require(again && again->Equals(*rows, false, arrow::EqualOptions().nans_equal(true)));
 }
 
