@@ -35,7 +35,8 @@ std::size_t length = 0;
 }  // namespace
 
 /// The sanitizer is in the middle of a report, so this must call nothing that it watches.
-extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_print(const char* text) {
+extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_print(
+    const char* text) {
   for (; report != nullptr && *text != '\0'; ++text) {
     const std::size_t at = __atomic_fetch_add(&length, 1, __ATOMIC_RELAXED);
     if (at < capacity) report[at] = *text;
@@ -45,6 +46,7 @@ extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_prin
 /// The address sanitizer asks for the signal stack at every throw, and dies if that is refused.
 extern "C" [[clang::disable_sanitizer_instrumentation]] int sigaltstack(const stack_t* next,
                                                                         stack_t* last) noexcept {
-  if (syscall(SYS_sigaltstack, next, last) != 0 && last != nullptr) *last = {.ss_flags = SS_DISABLE};
+  if (syscall(SYS_sigaltstack, next, last) != 0 && last != nullptr)
+    *last = {.ss_flags = SS_DISABLE};
   return 0;
 }
