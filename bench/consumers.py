@@ -8,6 +8,23 @@ from confluent_kafka import Consumer
 
 from bench.orders import bootstrap
 
+_CUSTOMER = pa.struct({"id": pa.int64(), "email": pa.string(), "country": pa.string()})
+_ITEM = pa.struct({"sku": pa.string(), "quantity": pa.int64(), "price": pa.float64()})
+ORDER_SCHEMA = pa.schema(
+    {
+        "order_id": pa.string(),
+        "sequence": pa.int64(),
+        "region": pa.string(),
+        "status": pa.string(),
+        "amount": pa.float64(),
+        "express": pa.bool_(),
+        "customer": _CUSTOMER,
+        "coupon": pa.string(),
+        "items": pa.list_(_ITEM),
+        "note": pa.string(),
+    }
+)
+
 # The best that we found for librdkafka here. The bare consumer uses them too.
 TUNED_FETCHING: dict[str, Any] = {
     "fetch.queue.backoff.ms": 1,

@@ -10,33 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.table import Table
 
-from bench.consumers import TUNED_FETCHING, parse_lines
+from bench.consumers import ORDER_SCHEMA, TUNED_FETCHING, parse_lines
 from bench.orders import TABLE
 from bench.read import from_the_start, summary
 from support.lake import open_iceberg
-
-_CUSTOMER = pa.struct({"id": pa.int64(), "email": pa.string(), "country": pa.string()})
-_ITEM = pa.struct({"sku": pa.string(), "quantity": pa.int64(), "price": pa.float64()})
-_SCHEMA = pa.schema(
-    {
-        "order_id": pa.string(),
-        "sequence": pa.int64(),
-        "region": pa.string(),
-        "status": pa.string(),
-        "amount": pa.float64(),
-        "express": pa.bool_(),
-        "customer": _CUSTOMER,
-        "coupon": pa.string(),
-        "items": pa.list_(_ITEM),
-        "note": pa.string(),
-    }
-)
 
 
 def create_table(name: str = TABLE) -> Table:
     catalog = open_iceberg()
     catalog.create_namespace_if_not_exists("bench")
-    table: Table = catalog.create_table(name, _SCHEMA)
+    table: Table = catalog.create_table(name, ORDER_SCHEMA)
     return table
 
 
@@ -66,7 +49,7 @@ def _batches(
             values: list[Any] = [each.value() for each in source.consume(min(left, 10_000), 1)]
             if values:
                 left -= len(values)
-                parts.append(parsers.submit(parse_lines, values, _SCHEMA))
+                parts.append(parsers.submit(parse_lines, values, ORDER_SCHEMA))
         yield parts
 
 

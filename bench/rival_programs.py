@@ -29,7 +29,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from quixstreams import Application
 from quixstreams.sinks import BaseSink
 
-from bench.consumers import TUNED_FETCHING, parse_lines
+from bench.consumers import ORDER_SCHEMA, TUNED_FETCHING, parse_lines
 from bench.harness import peak_memory
 from bench.orders import APPEND_ROWS, TABLE, bootstrap
 
@@ -41,7 +41,7 @@ class Appender:
 
     def flush(self) -> None:
         if self.values:
-            self._table.append(parse_lines(self.values, self._table.schema().as_arrow()))
+            self._table.append(parse_lines(self.values, ORDER_SCHEMA))
             self.values.clear()
 
 
@@ -102,8 +102,8 @@ def kcat(topic: str, count: int) -> pd.DataFrame:
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     with subprocess.Popen(command, stdout=subprocess.PIPE) as piped:
         assert piped.stdout
-        lines = f"/dev/fd/{piped.stdout.fileno()}"
-        table = database.read_json(lines, format="newline_delimited").to_arrow_table()
+        query = f"from read_ndjson('/dev/fd/{piped.stdout.fileno()}')"
+        table = database.execute(query).to_arrow_table()
     frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
     return frame
 

@@ -21,7 +21,8 @@ def _rivals_python() -> str:
 
 
 def _run_program(name: str, topic: str, count: int, output: Path) -> tuple[float, int]:
-    command = [_rivals_python(), "-m", "bench.rival_programs", name, topic, str(count), str(output)]
+    command = [_rivals_python(), "-W", "ignore", "-m", "bench.rival_programs"]
+    command += [name, topic, str(count), str(output)]
     alone = os.environ | {"PYTHONPATH": str(ROOT)}
     seconds, peak_bytes = subprocess.check_output(command, text=True, env=alone).split()
     return float(seconds), int(peak_bytes)
