@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "base/arrow_status.h"
@@ -46,9 +47,9 @@ bool may_be_altered(const arrow::Field& inferred, const arrow::Field& declared) 
          (holds(declared, keeps_nulls) && holds(inferred, is_struct));
 }
 
-bool has_long_number(const Message& message) {
+bool has_long_number(std::string_view text) {
   int digits = 0;
-  for (const char byte : message.value().value_or("")) {
+  for (const char byte : text) {
     if (byte == '.') continue;
     digits = byte >= '0' && byte <= '9' ? digits + 1 : 0;
     if (digits > std::numeric_limits<double>::digits10) return true;
@@ -79,20 +80,44 @@ struct Restored {
   }
 };
 
-void find_spellings(const Message& message, std::span<Restored> columns, Bytes& scratch) try {
+/// Gives `visit` each member's name and spelling. Returns whether the value was a JSON object.
+template <class Visitor>
+bool visit_members(const Message& message, Bytes& scratch, const Visitor& visit) try {
   const std::string_view value = message.value().value_or("");
   const auto frame = frame_of(message, Role::value, value);
   const std::string_view body = json::without_byte_order_mark(frame ? frame->body : value);
   JsonScanner text(body);
-  if (!text.take('{')) return;
+  if (!text.take('{')) return false;
   for (bool goes_on = text.peek() != '}'; goes_on; goes_on = text.take(',')) {
-    const auto column = std::ranges::find(columns, text.read_string(), &Restored::name);
+    const std::string name = text.read_string();
     text.expect(':', "a colon");
-    const std::string_view spelled = json::take_spelled(text, body, scratch);
-    if (column != columns.end()) column->spelled = spelled;
+    visit(name, json::take_spelled(text, body, scratch));
   }
+  return true;
 } catch (const JsonSyntaxError&) {
+  return false;
+}
+
+void find_spellings(const Message& message, std::span<Restored> columns, Bytes& scratch) {
+  const auto note = [columns](const std::string& name, std::string_view spelled) {
+    const auto column = std::ranges::find(columns, name, &Restored::name);
+    if (column != columns.end()) column->spelled = spelled;
+  };
+  if (visit_members(message, scratch, note)) return;
   for (Restored& column : columns) column.spelled = {};
+}
+
+std::set<std::string> members_with_long_numbers(std::span<const Message> messages,
+                                                const Budget& budget) {
+  std::set<std::string> names;
+  Bytes scratch(budget);
+  for (const Message& message : messages) {
+    if (!has_long_number(message.value().value_or(""))) continue;
+    visit_members(message, scratch, [&names](const std::string& name, std::string_view spelled) {
+      if (has_long_number(spelled)) names.insert(name);
+    });
+  }
+  return names;
 }
 
 }  // namespace
@@ -142,7 +167,10 @@ std::shared_ptr<arrow::RecordBatch> with_exact_decimals(std::shared_ptr<arrow::R
     if (!holds_decimals(*column)) continue;
     decimals.push_back(column->WithName(std::string(fitting::source_name(*column))));
   }
-  if (decimals.empty() || std::ranges::none_of(messages, has_long_number)) return rows;
+  if (decimals.empty()) return rows;
+  // Any other column is left alone, since another format's bytes and NaN have no form in JSON.
+  const std::set<std::string> spelled_long = members_with_long_numbers(messages, budget);
+  std::erase_if(decimals, [&](const auto& each) { return !spelled_long.contains(each->name()); });
   return with_restored_json(std::move(rows), messages, decimals, budget);
 }
 

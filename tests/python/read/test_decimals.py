@@ -1,5 +1,6 @@
 """A JSON number reaches a decimal column with all its digits, or is said not to fit."""
 
+import json
 import math
 from decimal import Decimal
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import streammill as sm
+from support.codecs import record, to_avro
 from support.landing import TABLE, land
 
 WIDE = pa.decimal128(38, 20)
@@ -46,3 +48,22 @@ def test_a_tables_decimals_have_the_messages_digits(kafka):
     assert rows["a"].to_pylist() == [*EXACT, None]
     assert rows["b"].to_pylist() == [Decimal("1.25")] * 4 + [None]
     assert "1.10000000000000000001" in rows["_sm_rescued"][4].as_py()
+
+
+def test_long_digits_in_avro_leave_its_bytes_and_nan_as_they_are(client, kafka):
+    amount = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+    schema = record(
+        pay=record(name="Pay", amount=amount, rate="double", token="bytes"), card="string"
+    )
+    pay = {"amount": Decimal("1.25"), "rate": math.nan, "token": b"\xff\x00"}
+    message = to_avro(schema, {"pay": pay, "card": "1234567812345678"})
+    topic = kafka.create([message])
+    client.land(topic, TABLE, schema=json.dumps(schema), until="end")
+    kafka.send(topic, [message])
+    client.land(topic, TABLE, schema=json.dumps(schema), until="end")
+
+    landed = sm.table(TABLE).read(frame="arrow")["pay"].to_pylist()
+    assert [(each["amount"], each["token"]) for each in landed] == [
+        (pay["amount"], b"\xff\x00")
+    ] * 2
+    assert all(math.isnan(each["rate"]) for each in landed)
