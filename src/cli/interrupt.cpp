@@ -8,6 +8,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -74,7 +75,7 @@ std::stop_token watch_for_interrupts() {
     wait_out_grace();
     // A password prompt may have turned echo off.
     if (terminal && terminal_settings()) tcsetattr(STDIN_FILENO, TCSANOW, &*terminal);
-    _exit(interrupted_exit_code());
+    std::quick_exit(interrupted_exit_code());
   }).detach();
 
   struct sigaction action{};
@@ -91,7 +92,8 @@ std::stop_token watch_for_interrupts() {
 void extend_interrupt_grace(milliseconds grace) { arrival().grace = grace; }
 
 std::jthread end_if_overdue(std::optional<milliseconds> timeout) {
-  if (!timeout) return {};
+  // A wait of centuries would overflow the clock.
+  if (!timeout || *timeout > std::chrono::years(100)) return {};
   return std::jthread([allowed = *timeout](const std::stop_token& done) {
     constexpr std::chrono::seconds moment{2};
     std::mutex own;
@@ -102,7 +104,7 @@ std::jthread end_if_overdue(std::optional<milliseconds> timeout) {
                               "--timeout, or make the query simpler.",
                               format_duration(allowed)));
     stopping().request_stop();
-    _exit(exit_code::failure);
+    std::quick_exit(exit_code::failure);
   });
 }
 

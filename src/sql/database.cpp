@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <random>
 #include <thread>
 #include <utility>
 
@@ -30,7 +31,7 @@ class SpillFolder {
  public:
   SpillFolder() {
     std::error_code ignored;
-    path_ = std::filesystem::temp_directory_path(ignored) / "streammill-sql-XXXXXX";
+    path_ = std::filesystem::temp_directory_path(ignored) / (own_prefix() + "XXXXXX");
     // Without one, a query that fits in memory still works.
     if (ignored || mkdtemp(path_.data()) == nullptr) path_.clear();
   }
@@ -46,6 +47,25 @@ class SpillFolder {
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
+  static const std::string& own_prefix() {
+    static const std::string prefix = [] {
+      std::at_quick_exit(remove_own);
+      return fmt("streammill-sql-{:08x}", std::random_device()());
+    }();
+    return prefix;
+  }
+
+  /// For a command that ends because its query will not.
+  static void remove_own() {
+    std::error_code ignored;
+    const std::filesystem::path parent = std::filesystem::temp_directory_path(ignored);
+    for (const auto& entry : std::filesystem::directory_iterator(parent, ignored)) {
+      if (entry.path().filename().string().starts_with(own_prefix())) {
+        std::filesystem::remove_all(entry.path(), ignored);
+      }
+    }
+  }
+
   std::string path_;
 };
 

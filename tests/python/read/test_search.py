@@ -322,11 +322,17 @@ def test_a_query_ends_at_its_timeout_after_its_first_rows(client):
         client.sql(text, timeout=0.5)
 
 
-def test_the_command_ends_at_its_timeout_while_duckdb_plans(kafka):
+def test_the_command_ends_at_its_timeout_while_duckdb_plans(kafka, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     # A constant is worked out while planning, and this one takes minutes.
     text = "select levenshtein(repeat('a', 300000), repeat('b', 300000))"
     done = streammill("sql", kafka.url, text, "--timeout", "500ms", expect=1)
     assert "timeout" in done.err
+    assert not list(tmp_path.glob("streammill-sql-*"))
+
+
+def test_the_command_takes_a_timeout_of_centuries(kafka):
+    assert "42" in streammill("sql", kafka.url, "select 42", "--timeout", "200000d").out
 
 
 def test_ctrl_c_ends_a_query(kafka):
