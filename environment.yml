@@ -19,6 +19,7 @@ dependencies:
   - aws-sdk-cpp
   - cli11
   - cpp-httplib
+  - cyrus-sasl
   - libarrow=24
   - libcurl
   - libduckdb=1.5.1
@@ -27,12 +28,15 @@ dependencies:
   - librdkafka=2.14
   - libsodium
   - libsqlite
+  - lz4-c
+  - mimalloc=3
   - nanobind=2.12
   - nlohmann_json
   - openssl
   - simdjson=4.6
   - yaml-cpp
   - zlib
+  - zstd
   # The package's own needs. This pyarrow shares the libarrow above.
   - nbclient
   - pandas

@@ -6,6 +6,16 @@
 
 #include <cstdlib>
 
+namespace {
+
+/// It would reserve a gibibyte at a time, which a cap on the address space cannot spare.
+[[gnu::constructor]] void reserve_little() {
+  constexpr long kibibytes = 32 * 1024;
+  mi_option_set(mi_option_arena_reserve, kibibytes);
+}
+
+}  // namespace
+
 extern "C" [[gnu::visibility("hidden")]] void rdkafka_free(void* memory) {
   if (mi_is_in_heap_region(memory)) {
     mi_free(memory);

@@ -367,11 +367,9 @@ Role reader_role() {
                   {"fetch.queue.backoff.ms", "1"},
                   {"fetch.error.backoff.ms", "100"},
                   // All partitions share one queue, so these bound what is fetched ahead.
-                  // librdkafka starts again from the first partition whenever the queue has been
-                  // full, so a fetch has room for many, lest the last ones starve the merge.
-                  // A partition's share stays 1 MiB: a larger batch is sent only to the first.
-                  {"fetch.max.bytes", "16777216"},
-                  {"queued.max.messages.kbytes", "2048"},
+                  // A larger fetch measures no faster, and must arrive whole on a slow link.
+                  {"fetch.max.bytes", "2097152"},
+                  {"queued.max.messages.kbytes", "4096"},
                   {"receive.message.max.bytes", "1073741824"},
               },
           .required = {{"auto.offset.reset", "error"},
@@ -389,9 +387,6 @@ Role reader_role() {
 Role follower_role() {
   Role role = reader_role();
   role.tuning["fetch.wait.max.ms"] = "100";
-  // Nothing is merged, and it may run for months.
-  role.tuning["fetch.max.bytes"] = "2097152";
-  role.tuning["queued.max.messages.kbytes"] = "4096";
   return role;
 }
 
