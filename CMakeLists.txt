@@ -123,6 +123,9 @@ target_link_libraries(fuzz_targets PRIVATE settings)
 
 add_executable(bare_consumer bench/bare_consumer.cpp)
 target_link_libraries(bare_consumer PRIVATE settings rdkafka)
+add_executable(bare_consumer_mimalloc bench/bare_consumer.cpp src/broker/kafka/allocator.cpp)
+set_target_properties(bare_consumer_mimalloc PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(bare_consumer_mimalloc PRIVATE settings kafka_client dl pthread)
 
 add_executable(keyed_commits bench/keyed_commits.cpp)
 target_link_libraries(keyed_commits PRIVATE engine)

@@ -25,7 +25,7 @@ class Run:
 
     seconds: float
     answer: Any
-    peak_bytes: int
+    peak_bytes: int = 0
     cpu_seconds: float = 0
 
 
@@ -135,7 +135,8 @@ class Race:
             peak = self.median(name, "peak_bytes") / 2**20
             print(
                 f"  {name:<28}{statistics.median(times):>10,.1f} ms"
-                f"  ({min(times):,.1f} to {max(times):,.1f}){peak:>8,.0f} MiB"
+                f"  ({min(times):,.1f} to {max(times):,.1f})"
+                + (f"{peak:>8,.0f} MiB" if peak else "")
             )
 
     def check(self, *names: str) -> None:

@@ -70,9 +70,9 @@ def tuned_python(topic: str, count: int) -> Run:
     return timed(lambda: tuned_frame(from_the_start(topic, TUNED_FETCHING), count), summary)
 
 
-def bare_librdkafka(topic: str, count: int) -> Run:
+def bare_librdkafka(topic: str, count: int, program: str = "bare_consumer") -> Run:
     settings = TUNED_FETCHING | {"bootstrap.servers": orders.bootstrap()}
-    command = [str(ROOT / "build/bare_consumer"), topic, str(orders.PARTITIONS), str(count)]
+    command = [str(ROOT / "build" / program), topic, str(orders.PARTITIONS), str(count)]
     command += [f"{name}={str(value).lower()}" for name, value in settings.items()]
     seconds, peak_bytes = subprocess.check_output(command, text=True).split()
     return Run(float(seconds), count, int(peak_bytes))
@@ -95,14 +95,23 @@ def newest_first(topic: str, _count: int) -> Run:
 
 def run(settings: Settings) -> None:
     build("bare_consumer")
-    ours, reverse, usual, tuned, bare = names = (
+    barest_librdkafka = partial(bare_librdkafka, program=build("bare_consumer_mimalloc").name)
+    ours, reverse, usual, tuned, bare, barest = names = (
         "streammill",
         "streammill, newest first",
         "the usual recipe",
         "tuned Python",
         "bare librdkafka",
+        "the same with mimalloc",
     )
-    contestants = (oldest_first, newest_first, usual_recipe, tuned_python, bare_librdkafka)
+    contestants = (
+        oldest_first,
+        newest_first,
+        usual_recipe,
+        tuned_python,
+        bare_librdkafka,
+        barest_librdkafka,
+    )
     race = Race(
         f"{settings.messages:,} JSON orders into pandas",
         dict(zip(names, contestants, strict=True)),
@@ -114,6 +123,7 @@ def run(settings: Settings) -> None:
     report("share of its peak memory", race.ratio(ours, usual, "peak_bytes"), at_most=0.2)
     report("times faster than tuned Python", race.ratio(tuned, ours), at_least=2.5)
     report("time against bare librdkafka", race.ratio(ours, bare), at_most=2)
+    report("time against it with streammill's allocator", race.ratio(ours, barest))
 
 
 def run_longer(settings: Settings) -> None:

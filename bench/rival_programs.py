@@ -1,6 +1,7 @@
 """Other tools at streammill's jobs, for the Python of scripts/rivals-python.
 
-Usage: rival_programs NAME TOPIC MESSAGES OUTPUT. Prints its seconds and its peak memory in bytes.
+Usage: rival_programs NAME TOPIC MESSAGES OUTPUT. Prints its seconds. Its memory would say
+little, as it has loaded them all.
 
 Neither framework has a sink for a SQL catalog, so each gets a batching sink of its own kind over
 pyiceberg. It takes the messages as bytes and is told the schema, which is far quicker than the
@@ -30,7 +31,6 @@ from quixstreams import Application
 from quixstreams.sinks import BaseSink
 
 from bench.consumers import ORDER_SCHEMA, TUNED_FETCHING, parse_lines
-from bench.harness import peak_memory
 from bench.orders import APPEND_ROWS, TABLE, bootstrap
 
 
@@ -114,7 +114,7 @@ def main(name: str, topic: str, count: str, output: str) -> None:
     frame = kcat(topic, int(count)) if name == "kcat" else None
     if frame is None:
         {"quix": quix, "bytewax": bytewax}[name](topic, int(count), Path(output))
-    print(time.perf_counter() - started, peak_memory())
+    print(time.perf_counter() - started)
     if frame is not None:
         rows = pa.Table.from_pandas(frame).replace_schema_metadata()
         pyarrow.feather.write_feather(rows, output, compression="uncompressed")

@@ -20,27 +20,26 @@ def _rivals_python() -> str:
     return subprocess.check_output([ROOT / "scripts/rivals-python"], text=True).strip()
 
 
-def _run_program(name: str, topic: str, count: int, output: Path) -> tuple[float, int]:
+def _run_program(name: str, topic: str, count: int, output: Path) -> float:
     command = [_rivals_python(), "-W", "ignore", "-m", "bench.rival_programs"]
     command += [name, topic, str(count), str(output)]
     alone = os.environ | {"PYTHONPATH": str(ROOT)}
-    seconds, peak_bytes = subprocess.check_output(command, text=True, env=alone).split()
-    return float(seconds), int(peak_bytes)
+    return float(subprocess.check_output(command, env=alone))
 
 
 def framework(name: str, topic: str, count: int) -> Run:
     with temporary_home() as home:
         iceberg_peer.create_table()
-        seconds, peak_bytes = _run_program(name, topic, count, home / "lake/catalog.db")
-        return Run(seconds, iceberg_peer.table_summary(), peak_bytes)
+        seconds = _run_program(name, topic, count, home / "lake/catalog.db")
+        return Run(seconds, iceberg_peer.table_summary())
 
 
 def kcat(topic: str, count: int) -> Run:
     with tempfile.TemporaryDirectory(prefix="streammill-bench-") as folder:
         output = Path(folder, "frame.arrow")
-        seconds, peak_bytes = _run_program("kcat", topic, count, output)
+        seconds = _run_program("kcat", topic, count, output)
         frame = pd.read_feather(output, dtype_backend="pyarrow")
-    return Run(seconds, read.summary(frame), peak_bytes)
+    return Run(seconds, read.summary(frame))
 
 
 def run_frameworks(settings: Settings) -> None:

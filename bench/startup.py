@@ -19,7 +19,7 @@ COMMANDS = {
 def _start(command: list[str]) -> Run:
     started = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return Run(time.perf_counter() - started, None, 0)
+    return Run(time.perf_counter() - started, None)
 
 
 def run(settings: Settings) -> None:
