@@ -103,6 +103,11 @@ class PulsarWriter final : public Writer {
     std::vector<std::size_t> numbers;
     std::size_t size = 0;
     std::string bytes;
+
+    /// A receipt names its first message, but most refusals name its last.
+    [[nodiscard]] bool is_answered_by(const Reply& answer) const {
+      return answer.number >= sequence && answer.number < sequence + std::ssize(numbers);
+    }
   };
 
   /// The way to one partition.
@@ -178,7 +183,8 @@ class PulsarWriter final : public Writer {
     for (Lane& lane : lanes_) {
       for (auto& inbox = lane.producer->inbox(); !inbox.empty(); inbox.pop_front()) {
         const Reply& answer = inbox.front();
-        const auto entry = std::ranges::find(lane.sent, answer.number, &Sealed::sequence);
+        const auto entry = std::ranges::find_if(
+            lane.sent, [&answer](const Sealed& each) { return each.is_answered_by(answer); });
         if (entry == lane.sent.end()) continue;
         if (!answer.refusal) {
           set_fate(*entry, Fate::written);
