@@ -21,8 +21,10 @@ std::optional<std::string> ChunkJoiner::add(const Entry& chunk, Explorer& explor
   return std::move(message.payload);
 }
 
-/// A producer that reconnects may send a chunk twice.
+/// A producer that reconnects may send a chunk twice. One that restarts under its old name may give
+/// another message the same uuid, which is only that name and a sequence id.
 void ChunkJoiner::append(Begun& message, const Entry& chunk) const {
+  if (chunk.chunk == 0) message = {};
   if (chunk.chunk != message.chunks) return;
   chunk.verify(partition_);
   if (message.payload.size() + chunk.payload.size() > max_message_bytes) {
