@@ -66,7 +66,14 @@ Sqlite::Transaction::~Transaction() {
   }
 }
 
-void Sqlite::Transaction::commit() { database_->run("commit"); }
+void Sqlite::Transaction::commit() {
+  sqlite3* handle = database_->handle_.get();
+  const bool writes = sqlite3_txn_state(handle, "main") == SQLITE_TXN_WRITE;
+  database_->run("commit");
+  // In WAL mode, a connection that is alone forgets what earlier ones checkpointed. So the log
+  // would never start afresh, and each opening reads all of it.
+  if (writes) sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+}
 
 Sqlite::Sqlite(std::filesystem::path file, Duration patience)
     : file_(std::move(file)), handle_(nullptr, &sqlite3_close) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "config/home_layout.h"
 #include "support/matchers.h"
 
 namespace streammill {
@@ -60,6 +61,15 @@ TEST_F(StoreTest, what_is_not_committed_is_undone) {
   add_note();
   open(Store::Access::writing, 1).run("delete from notes");
   EXPECT_EQ(open(Store::Access::reading, 1).run("select * from notes").size(), 1);
+}
+
+TEST_F(StoreTest, a_file_that_another_program_put_in_wal_mode_gathers_no_log) {
+  add_note();
+  const std::filesystem::path file = folder / "home" / in_home::store;
+  ASSERT_THAT(Sqlite(file).run("pragma journal_mode = wal"), ElementsAre(ElementsAre("wal")));
+  add_note();
+  EXPECT_FALSE(std::filesystem::exists(file.native() + "-wal"));
+  EXPECT_EQ(open(Store::Access::reading, 1).run("select * from notes").size(), 2);
 }
 
 TEST_F(StoreTest, reading_creates_nothing) {
