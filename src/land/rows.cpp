@@ -37,15 +37,15 @@ void drop_rejected(ChangeGroup& group, const Rejections& rejections) {
 
 Rejections declare(ChangeGroup& group, const arrow::Schema& declared) {
   arrow::FieldVector fields;
-  for (const auto& field : group.rows->schema()->fields()) {
-    if (is_metadata_column(field->name())) fields.push_back(field);
-  }
   arrow::ArrayVector columns;
-  for (const auto& field : fields) columns.push_back(group.rows->GetColumnByName(field->name()));
-
   std::vector<int> wanted;
   for (int i = 0; i < group.rows->num_columns(); ++i) {
-    if (!is_metadata_column(group.rows->column_name(i))) wanted.push_back(i);
+    if (is_metadata_column(group.rows->column_name(i))) {
+      fields.push_back(group.rows->schema()->field(i));
+      columns.push_back(group.rows->column(i));
+    } else {
+      wanted.push_back(i);
+    }
   }
   const lake::Fitted fitted = lake::fit(*unwrap(group.rows->SelectColumns(wanted)),
                                         arrow::schema(declared.fields()), declared_fit);
