@@ -1,7 +1,5 @@
 #include "lake/parquet_file.h"
 
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
@@ -16,12 +14,12 @@
 #include "base/text.h"
 #include "base/wire.h"
 #include "base/workers.h"
+#include "lake/parquet_parts.h"
 #include "lake/projection.h"
 
 namespace streammill::lake {
 namespace {
 
-using Buffer = std::shared_ptr<arrow::Buffer>;
 using Column = std::shared_ptr<arrow::ArrayData>;
 
 /// A request costs more than this many unwanted bytes.
@@ -31,59 +29,6 @@ constexpr std::int64_t max_batch_rows = 131'072;
 /// Fewer values are not worth starting threads for.
 constexpr std::int64_t min_shared_values = 200'000;
 
-/// Shows Parquet the parts of a file that have been fetched, so that it never calls the store.
-class FetchedParts final : public arrow::io::RandomAccessFile {
- public:
-  FetchedParts(std::shared_ptr<FileStore> store, const DataFile& file)
-      : store_(std::move(store)), path_(file.path), size_(file.bytes) {}
-
-  Buffer fetch(ByteRange range, Call& call) {
-    if (Buffer known = find(range)) return known;
-    if (range.offset < 0 || range.size < 0 || range.offset > size_ - range.size) {
-      throw Malformed("it is cut short, or not Parquet");
-    }
-    Buffer bytes = store_->read(
-        path_, range.size == size_ ? std::nullopt : std::optional<ByteRange>(range), call);
-    if (bytes->size() != range.size) throw Malformed("its size is not what the table says");
-    parts_.emplace_back(range.offset, bytes);
-    return bytes;
-  }
-
-  /// Keeps the file's tail, which is all of a small one.
-  void forget_columns() { parts_.resize(1); }
-
-  using arrow::io::RandomAccessFile::ReadAt;
-  arrow::Result<Buffer> ReadAt(std::int64_t position, std::int64_t size) override {
-    if (Buffer known = find({.offset = position, .size = size})) return known;
-    return arrow::Status::Invalid("a column lies outside its row group");
-  }
-  arrow::Result<std::int64_t> GetSize() override { return size_; }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  [[nodiscard]] bool closed() const override { return false; }
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return no_cursor(); }
-  arrow::Status Seek(std::int64_t) override { return no_cursor(); }
-  arrow::Result<std::int64_t> Read(std::int64_t, void*) override { return no_cursor(); }
-  arrow::Result<Buffer> Read(std::int64_t) override { return no_cursor(); }
-
- private:
-  static arrow::Status no_cursor() { return arrow::Status::NotImplemented("reading in sequence"); }
-
-  [[nodiscard]] Buffer find(ByteRange range) const {
-    for (const auto& [offset, bytes] : parts_) {
-      if (range.size >= 0 && range.offset >= offset &&
-          range.offset - offset <= bytes->size() - range.size) {
-        return arrow::SliceBuffer(bytes, range.offset - offset, range.size);
-      }
-    }
-    return nullptr;
-  }
-
-  std::shared_ptr<FileStore> store_;
-  std::string path_;
-  std::int64_t size_;
-  std::vector<std::pair<std::int64_t, Buffer>> parts_;
-};
-
 template <class T>
 T decoded(arrow::Result<T> result) {
   if (!result.ok() && !result.status().IsOutOfMemory()) {
@@ -92,35 +37,9 @@ T decoded(arrow::Result<T> result) {
   return unwrap(std::move(result));
 }
 
-/// Runs `read`, and gives the file's name to what it finds wrong.
-template <class Read>
-auto reading(const std::string& path, const Read& read) {
-  const auto failure = [&path](std::string_view reason) {
-    return Error(ErrorCode::unsupported_table,
-                 fmt("cannot read the file {}: {}. Restore or rewrite it, or read an earlier "
-                     "version of the table.",
-                     printable(path), printable(trim(reason))));
-  };
-  try {
-    return read();
-  } catch (const Malformed& problem) {
-    throw failure(problem.what());
-  } catch (const parquet::ParquetException& problem) {
-    throw failure(problem.what());
-  }
-}
-
 std::shared_ptr<parquet::FileMetaData> read_footer(FetchedParts& file, std::int64_t size,
                                                    Call& call) {
-  constexpr std::int64_t trailer_size = 8;
-  const std::int64_t tail = size <= 4 * cheap_bytes ? size : cheap_bytes;
-  file.fetch({.offset = size - tail, .size = tail}, call);
-  const Buffer trailer = file.fetch({.offset = size - trailer_size, .size = trailer_size}, call);
-  WireReader in{std::string_view(*trailer)};
-  auto length = in.fixed<std::uint32_t>();
-  if (in.rest() != "PAR1") throw Malformed("it is cut short, encrypted, or not Parquet");
-  const Buffer bytes = file.fetch({.offset = size - trailer_size - length, .size = length}, call);
-  auto footer = parquet::FileMetaData::Make(bytes->data(), &length);
+  auto footer = file.footer(size <= 4 * cheap_bytes ? size : cheap_bytes, call);
   // A stored Arrow schema would bring back its writer's dictionaries, views and large types.
   if (const auto notes = footer->key_value_metadata(); notes && notes->Contains("ARROW:schema")) {
     check(std::const_pointer_cast<arrow::KeyValueMetadata>(notes)->Delete("ARROW:schema"));

@@ -4,7 +4,6 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <parquet/bloom_filter.h>
-#include <parquet/exception.h>
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 #include <parquet/statistics.h>
@@ -14,52 +13,15 @@
 #include <optional>
 #include <utility>
 
-#include "base/text.h"
 #include "codec/record/decimal.h"
+#include "lake/parquet_parts.h"
 #include "lake/values.h"
 
 namespace streammill::lake {
 namespace {
 
 constexpr std::int64_t tail_bytes = 8 * 1024;
-/// The footer's size, and "PAR1".
-constexpr std::int64_t trailer_bytes = 8;
 constexpr std::int64_t filter_block_bytes = 32;
-
-/// Reads parts of a file, whose end is fetched once.
-class FileParts {
- public:
-  FileParts(const Table& table, const DataFile& file, Call& call)
-      : files_(table.lake().files.get()),
-        file_(&file),
-        call_(&call),
-        tail_start_(std::max<std::int64_t>(file.bytes - tail_bytes, 0)),
-        tail_(files_->read(file.path, ByteRange{tail_start_, file.bytes - tail_start_}, call)) {}
-
-  std::shared_ptr<arrow::Buffer> read(ByteRange range) {
-    if (range.offset < 0 || range.size < 0 || range.offset > file_->bytes - range.size)
-      throw parquet::ParquetException("it refers to bytes that it does not have");
-    if (range.offset < tail_start_) return files_->read(file_->path, range, *call_);
-    return arrow::SliceBuffer(tail_, range.offset - tail_start_, range.size);
-  }
-
-  std::shared_ptr<parquet::FileMetaData> footer() {
-    const std::int64_t end = file_->bytes - trailer_bytes;
-    const std::string trailer = read({.offset = end, .size = trailer_bytes})->ToString();
-    if (!trailer.ends_with("PAR1")) throw parquet::ParquetException("it has no footer");
-    const std::int64_t size = *as_integer(trailer.substr(0, sizeof(std::int32_t)));
-    const auto bytes = read({.offset = end - size, .size = size});
-    auto length = static_cast<std::uint32_t>(size);
-    return parquet::FileMetaData::Make(bytes->data(), &length);
-  }
-
- private:
-  FileStore* files_;
-  const DataFile* file_;
-  Call* call_;
-  std::int64_t tail_start_;
-  std::shared_ptr<arrow::Buffer> tail_;
-};
 
 /// A value as one of a file's columns stores it.
 struct Probe {
@@ -145,7 +107,8 @@ bool is_within_bounds(const parquet::ColumnChunkMetaData& chunk, const Probe& pr
 }
 
 /// A filter is a header of under 32 bytes and then blocks of 32, of which a value touches one.
-bool passes_filter(FileParts& file, const parquet::ColumnChunkMetaData& chunk, const Probe& probe) {
+bool passes_filter(FetchedParts& file, const parquet::ColumnChunkMetaData& chunk,
+                   const Probe& probe, Call& call) {
   const std::optional<std::int64_t> offset = chunk.bloom_filter_offset();
   const std::int64_t length = chunk.bloom_filter_length().value_or(0);
   if (!offset || length < filter_block_bytes) return true;
@@ -154,8 +117,9 @@ bool passes_filter(FileParts& file, const parquet::ColumnChunkMetaData& chunk, c
   const auto blocks = static_cast<std::uint64_t>(length / filter_block_bytes);
   const auto number = static_cast<std::int64_t>(((hash >> 32U) * blocks) >> 32U);
   const auto bytes =
-      file.read({.offset = *offset + (length % filter_block_bytes) + (number * filter_block_bytes),
-                 .size = filter_block_bytes});
+      file.fetch({.offset = *offset + (length % filter_block_bytes) + (number * filter_block_bytes),
+                  .size = filter_block_bytes},
+                 call);
   parquet::BlockSplitBloomFilter block;
   block.Init(bytes->data(), filter_block_bytes);
   return block.FindHash(hash);
@@ -165,9 +129,9 @@ bool passes_filter(FileParts& file, const parquet::ColumnChunkMetaData& chunk, c
 
 std::vector<RowRange> groups_that_may_hold(const Table& table, const DataFile& file,
                                            std::span<const ColumnValue> values, Call& call) {
-  try {
-    FileParts parts(table, file, call);
-    const auto footer = parts.footer();
+  return reading(file.path, [&] {
+    FetchedParts parts(table.lake().files, file);
+    const auto footer = parts.footer(tail_bytes, call);
     const std::vector<Probe> probes = probes_of(*footer->schema(), values);
     std::vector<RowRange> ranges;
     std::int64_t first = 0;
@@ -177,7 +141,7 @@ std::vector<RowRange> groups_that_may_hold(const Table& table, const DataFile& f
         return is_within_bounds(*group->ColumnChunk(probe.column), probe);
       };
       const auto passes = [&](const Probe& probe) {
-        return passes_filter(parts, *group->ColumnChunk(probe.column), probe);
+        return passes_filter(parts, *group->ColumnChunk(probe.column), probe, call);
       };
       if (group->num_rows() > 0 && std::ranges::all_of(probes, is_bounded) &&
           std::ranges::all_of(probes, passes))
@@ -185,11 +149,7 @@ std::vector<RowRange> groups_that_may_hold(const Table& table, const DataFile& f
       first += group->num_rows();
     }
     return ranges;
-  } catch (const parquet::ParquetException& error) {
-    throw Error(ErrorCode::unsupported_table,
-                fmt("cannot look into the file {}: {}. Restore or rewrite it.",
-                    printable(file.path), printable(error.what())));
-  }
+  });
 }
 
 }  // namespace streammill::lake
