@@ -418,3 +418,14 @@ def test_it_shares_a_process_with_the_official_client(peer, imports):
     """
 
     assert subprocess.check_output([sys.executable, "-c", source, peer.url, topic]) == b"7\n"
+
+
+def test_a_refused_batch_gives_its_reason_and_leaves_no_doubt(peer, client):
+    topic = peer.create()
+    peer.about("POST", topic, "/maxMessageSize", 10_000)
+    wait_until(lambda: peer.about("GET", topic, "/maxMessageSize"), "the policy holds")
+
+    with pytest.raises(sm.BrokerError, match=r"maximum message size.*Nothing was written"):
+        client.write(pa.table({"text": ["x" * 1000] * 50}), topic)
+
+    assert peer.received(topic) == []
