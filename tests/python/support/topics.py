@@ -44,6 +44,8 @@ class Cluster:
 
     def producer(self, **settings):
         usual = {"enable.idempotence": True, "message.max.bytes": 100_000_000, "linger.ms": 1}
+        # Or a refresh of its metadata would bring back a topic that a test has deleted.
+        usual["allow.auto.create.topics"] = False
         return Producer(self.settings | usual | settings)
 
     def create(self, messages=(), *, partitions=1, config=None, name=None):
