@@ -204,6 +204,31 @@ ArrayData struct_to_map(const ArrayData& values, const arrow::DataType& from, co
                   gather(members, places));
 }
 
+/// Anything else is left to Arrow's cast.
+ArrayData conform_nested(const ArrayData& values, const arrow::Field& from, const arrow::Field& to,
+                         const Budget& budget) {
+  const arrow::DataType& source = *from.type();
+  const Type::type target = to.type()->id();
+  if (source.id() == Type::STRUCT && target == Type::STRUCT) {
+    return conform_struct(values, source, to.type(), budget);
+  }
+  if (target == Type::STRUCT) {
+    if (ArrayData branch = to_branch(values, from, to.type(), budget)) return branch;
+  }
+  if (source.id() == Type::STRUCT && target == Type::MAP) {
+    return struct_to_map(values, source, to.type(), budget);
+  }
+  if (source.id() == Type::MAP && target == Type::MAP) {
+    return conform_map(values, source, to.type(), budget);
+  }
+  if (source.id() == Type::LIST && (target == Type::LIST || target == Type::LARGE_LIST)) {
+    const FieldPointer& item = to.type()->field(0);
+    ArrayData items = conform(values->child_data.front(), *source.field(0), *item, budget);
+    return cast(rebuilt(values, arrow::list(item), {std::move(items)}), to);
+  }
+  return cast(values, to);
+}
+
 }  // namespace
 
 ArrayData conform(const ArrayData& values, const arrow::Field& from, const arrow::Field& to,
@@ -229,24 +254,7 @@ ArrayData conform(const ArrayData& values, const arrow::Field& from, const arrow
       (source.id() == Type::STRING || arrow::is_floating(source.id()))) {
     return to_decimals(values, from, to, budget);
   }
-  if (source.id() == Type::STRUCT && target == Type::STRUCT) {
-    return conform_struct(values, source, to.type(), budget);
-  }
-  if (target == Type::STRUCT) {
-    if (ArrayData branch = to_branch(values, from, to.type(), budget)) return branch;
-  }
-  if (source.id() == Type::STRUCT && target == Type::MAP) {
-    return struct_to_map(values, source, to.type(), budget);
-  }
-  if (source.id() == Type::MAP && target == Type::MAP) {
-    return conform_map(values, source, to.type(), budget);
-  }
-  if (source.id() == Type::LIST && (target == Type::LIST || target == Type::LARGE_LIST)) {
-    const FieldPointer& item = to.type()->field(0);
-    ArrayData items = conform(values->child_data.front(), *source.field(0), *item, budget);
-    return cast(rebuilt(values, arrow::list(item), {std::move(items)}), to);
-  }
-  return cast(values, to);
+  return conform_nested(values, from, to, budget);
 }
 
 ArrayData renamed(const ArrayData& values, const DataType& type) {
