@@ -11,6 +11,7 @@
 
 #include "codec/record/exact.h"
 #include "lake/fitting/new_field.h"
+#include "lake/fitting/plain.h"
 #include "lake/fitting/scalars.h"
 
 namespace streammill::lake {

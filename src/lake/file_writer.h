@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "lake/table.h"
 
@@ -36,16 +35,10 @@ class FileWriter {
   std::unique_ptr<State> state_;
 };
 
-/// write.target-file-size-bytes, or 64 MiB. A file is built in memory, so it is 256 MiB at most.
-std::int64_t target_file_bytes(const Metadata& table);
+/// As Arrow holds them, of a table that has rows.
+std::int64_t bytes_a_row(const arrow::Table& rows);
 
-/// Files of about the target size for each partition of the default spec. It leaves none behind if
-/// it throws.
-std::vector<DataFile> write_rows(const Table& table, const Schema& schema, const arrow::Table& rows,
-                                 Call& call);
-
-/// One file of position deletes, for data files that are all in `partition`.
-DataFile write_deletes(const Table& table, const Deletes& deletes, const Partition& partition,
-                       Call& call);
+/// Parquet takes the nesting from the rows' own types, so any difference would spoil the file.
+void require_columns(const arrow::Table& rows, const arrow::Schema& schema);
 
 }  // namespace streammill::lake

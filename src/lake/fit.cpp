@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "lake/fitting/builder.h"
+#include "lake/fitting/plain.h"
 
 namespace streammill::lake {
 namespace {

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "lake/data_files.h"
 #include "lake/file_names.h"
-#include "lake/file_writer.h"
 #include "lake/json_text.h"
 #include "lake/local_store.h"
 #include "lake/maintenance/references.h"

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "lake/commit.h"
-#include "lake/file_writer.h"
+#include "lake/data_files.h"
 #include "lake/fitting/frame.h"
 #include "lake/fitting/members.h"
 #include "lake/maintenance.h"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "lake/file_writer.h"
+#include "lake/data_files.h"
 #include "lake/retype.h"
 #include "land/rows.h"
 #include "land/table_settings.h"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lake/commit.h"
-#include "lake/file_writer.h"
+#include "lake/data_files.h"
 #include "land/message_lookup.h"
 #include "land/reject_rows.h"
 

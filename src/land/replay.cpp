@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "broker/position_order.h"
-#include "lake/file_writer.h"
+#include "lake/data_files.h"
 #include "lake/scan.h"
 #include "land/checkpoint.h"
 #include "land/destination.h"

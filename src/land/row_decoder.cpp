@@ -1,10 +1,6 @@
 #include "land/row_decoder.h"
 
 #include <arrow/array/array_binary.h>
-#include <arrow/array/array_primitive.h>
-#include <arrow/array/util.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -18,6 +14,7 @@
 #include "codec/typed/caveats.h"
 #include "codec/typed/router.h"
 #include "lake/restored_json.h"
+#include "land/rows.h"
 
 namespace streammill::land {
 namespace {
@@ -201,30 +198,6 @@ void keep_decimals_exact(Changes& changes, std::span<const Message> messages,
     for (const MessageNumber number : group.messages) own.push_back(messages[number]);
     group.rows = lake::with_exact_decimals(group.rows, own, table, budget);
   }
-}
-
-void warn(Changes& changes, std::string warning) {
-  if (std::ranges::find(changes.warnings, warning) != changes.warnings.end()) return;
-  changes.warnings.push_back(std::move(warning));
-}
-
-ChangeGroup select_rows(const ChangeGroup& group, std::span<const std::uint32_t> rows) {
-  if (rows.size() == group.messages.size()) return group;
-  const auto places = std::make_shared<arrow::UInt32Array>(
-      std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
-  ChangeGroup selected{.action = group.action,
-                       .rows = unwrap(arrow::compute::Take(group.rows, places)).record_batch()};
-  for (const std::uint32_t row : rows) selected.messages.push_back(group.messages[row]);
-  return selected;
-}
-
-void set_column(ChangeGroup& group, const std::shared_ptr<arrow::Field>& field,
-                const std::shared_ptr<arrow::ArrayData>& values) {
-  const arrow::RecordBatch& rows = *group.rows;
-  const int place = rows.schema()->GetFieldIndex(field->name());
-  const auto column = arrow::MakeArray(values);
-  group.rows = unwrap(place < 0 ? rows.AddColumn(rows.num_columns(), field, column)
-                                : rows.SetColumn(place, field, column));
 }
 
 }  // namespace streammill::land

@@ -45,14 +45,4 @@ Budget new_budget();
 void keep_decimals_exact(Changes& changes, std::span<const Message> messages,
                          const arrow::Schema& table);
 
-/// Adds it unless it is there.
-void warn(Changes& changes, std::string warning);
-
-/// `rows` are places in the group, ascending.
-ChangeGroup select_rows(const ChangeGroup& group, std::span<const std::uint32_t> rows);
-
-/// In place of the column of that name, or else at the end.
-void set_column(ChangeGroup& group, const std::shared_ptr<arrow::Field>& field,
-                const std::shared_ptr<arrow::ArrayData>& values);
-
 }  // namespace streammill::land

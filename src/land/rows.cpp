@@ -1,6 +1,9 @@
 #include "land/rows.h"
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/util.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 
@@ -117,6 +120,30 @@ void reject_keyless(Changes& changes) {
     }
   }
   drop_rejected(changes);
+}
+
+void warn(Changes& changes, std::string warning) {
+  if (std::ranges::find(changes.warnings, warning) != changes.warnings.end()) return;
+  changes.warnings.push_back(std::move(warning));
+}
+
+ChangeGroup select_rows(const ChangeGroup& group, std::span<const std::uint32_t> rows) {
+  if (rows.size() == group.messages.size()) return group;
+  const auto places = std::make_shared<arrow::UInt32Array>(
+      std::ssize(rows), arrow::Buffer::Wrap(rows.data(), rows.size()));
+  ChangeGroup selected{.action = group.action,
+                       .rows = unwrap(arrow::compute::Take(group.rows, places)).record_batch()};
+  for (const std::uint32_t row : rows) selected.messages.push_back(group.messages[row]);
+  return selected;
+}
+
+void set_column(ChangeGroup& group, const std::shared_ptr<arrow::Field>& field,
+                const std::shared_ptr<arrow::ArrayData>& values) {
+  const arrow::RecordBatch& rows = *group.rows;
+  const int place = rows.schema()->GetFieldIndex(field->name());
+  const auto column = arrow::MakeArray(values);
+  group.rows = unwrap(place < 0 ? rows.AddColumn(rows.num_columns(), field, column)
+                                : rows.SetColumn(place, field, column));
 }
 
 }  // namespace streammill::land

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,5 +32,15 @@ void apply_declared_types(Changes& changes, const arrow::Schema& declared, Call&
 
 /// Rejects the changes that do not have every column of the key.
 void reject_keyless(Changes& changes);
+
+/// Adds it unless it is there.
+void warn(Changes& changes, std::string warning);
+
+/// `rows` are places in the group, ascending.
+ChangeGroup select_rows(const ChangeGroup& group, std::span<const std::uint32_t> rows);
+
+/// In place of the column of that name, or else at the end.
+void set_column(ChangeGroup& group, const std::shared_ptr<arrow::Field>& field,
+                const std::shared_ptr<arrow::ArrayData>& values);
 
 }  // namespace streammill::land

@@ -21,6 +21,7 @@
 #include "codec/typed/router.h"
 #include "land/json_values.h"
 #include "land/row_decoder.h"
+#include "land/rows.h"
 
 namespace streammill::land {
 namespace {

@@ -14,6 +14,7 @@
 #include "codec/builders.h"
 #include "lake/fit.h"
 #include "lake/fitting/new_field.h"
+#include "lake/fitting/plain.h"
 #include "schema/arrow_types.h"
 #include "schema/markers.h"
 #include "watch/settings.h"

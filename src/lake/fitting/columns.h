@@ -4,25 +4,16 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
 
 #include "schema/join.h"
 
-/// Arrow's many layouts, brought down to the few that fitting has to know.
+/// The parts of nested columns, whatever their layout.
 namespace streammill::lake::fitting {
 
 struct Column {
   FieldPointer field;
   std::shared_ptr<arrow::Array> values;
 };
-
-/// Marks a string field whose values were UUIDs.
-constexpr std::string_view uuid_text_marker = "streammill.uuid-text";
-
-/// The rows as one struct, without extension types, runs, unions or dictionaries of nested values.
-/// Durations, intervals and UUIDs are text, unions are JSON text, and all JSON text is valid.
-/// Copies only what it changes.
-Column plain_rows(const arrow::RecordBatch& rows);
 
 /// Null wherever its struct is.
 Column member_of(const Column& structs, int index);

@@ -12,6 +12,7 @@
 
 #include "codec/builders.h"
 #include "codec/json/encoder.h"
+#include "lake/fitting/plain.h"
 #include "schema/arrow_types.h"
 #include "schema/markers.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lake/data_files.h"
 #include "lake/retry.h"
 
 namespace streammill::lake {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "lake/data_files.h"
 
 namespace streammill::lake {
 namespace {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "lake/data_files.h"
 
 namespace streammill::lake {
 namespace {

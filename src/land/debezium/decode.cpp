@@ -11,6 +11,7 @@
 #include "land/debezium/collector.h"
 #include "land/debezium/interpreter.h"
 #include "land/row_decoder.h"
+#include "land/rows.h"
 
 namespace streammill::land::debezium {
 namespace {

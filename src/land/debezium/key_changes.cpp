@@ -10,6 +10,7 @@
 #include "land/debezium/payloads.h"
 #include "land/debezium/placeholder.h"
 #include "land/row_decoder.h"
+#include "land/rows.h"
 
 namespace streammill::land::debezium {
 namespace {

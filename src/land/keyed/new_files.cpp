@@ -12,7 +12,7 @@
 
 #include "base/arrow_status.h"
 #include "lake/commit.h"
-#include "lake/file_writer.h"
+#include "lake/data_files.h"
 
 namespace streammill::land {
 

@@ -10,6 +10,7 @@
 
 #include "base/arrow_status.h"
 #include "lake/commit.h"
+#include "lake/data_files.h"
 #include "lake/file_writer.h"
 #include "lake/scan.h"
 #include "support/matchers.h"

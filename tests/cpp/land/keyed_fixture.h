@@ -10,6 +10,7 @@
 
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "lake/data_files.h"
 #include "lake/format_fixture.h"
 #include "lake/get.h"
 #include "land/keyed_writer.h"
