@@ -39,7 +39,8 @@ Connection::Connection(const KafkaOptions& options, const Role& role)
                      {"socket.nagle.disable", "true"}});
   // librdkafka refuses a longest pause below the first.
   if (!access.settings.contains("reconnect.backoff.ms")) {
-    apply(conf.get(), {{"reconnect.backoff.max.ms", "1000"}});
+    // It also lets half of the first pass between the bootstrap's connection and a broker's.
+    apply(conf.get(), {{"reconnect.backoff.ms", "20"}, {"reconnect.backoff.max.ms", "1000"}});
   }
   apply(conf.get(), role.tuning);
   apply(conf.get(), access.settings);
