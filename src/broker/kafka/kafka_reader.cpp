@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "broker/kafka/errors.h"
+#include "broker/kafka/fetch_queues.h"
 #include "broker/kafka/metadata.h"
 #include "broker/kafka/offsets.h"
 #include "broker/lookups.h"
@@ -28,18 +29,20 @@ std::optional<std::string_view> view_of(const void* bytes, std::size_t size) {
 class KafkaReader final : public Reader {
  public:
   KafkaReader(ConnectionPool::Lease connection, const ReaderOptions& options, Call& call)
-      : connection_(std::move(connection)),
-        name_(options.topic),
-        follows_(options.follow),
-        queue_(rd_kafka_queue_new(connection_->handle())) {
+      : connection_(std::move(connection)), name_(options.topic), follows_(options.follow) {
     const std::vector<OffsetSpan> spans = look_up(options, call);
     if (follows_) identity_ = topic_id(*connection_, name_, call);
     // After the metadata, so that librdkafka knows the leaders at once.
     topic_.reset(rd_kafka_topic_new(connection_->handle(), name_.c_str(), nullptr));
     if (!topic_) throw request_error(rd_kafka_last_error(), "read topic " + in_quotes(name_));
+    queues_ = std::make_unique<FetchQueues>(
+        connection_->handle(), ids_.size(),
+        [this](const rd_kafka_message_t& message) { on_message(message); });
     for (std::size_t i = 0; i < ids_.size(); ++i) {
-      partitions_.emplace(ids_[i],
-                          Partition{.id = ids_[i], .span = spans[i], .batch{options.budget}});
+      partitions_.emplace(
+          ids_[i],
+          Partition{
+              .id = ids_[i], .queue = queues_->of(i), .span = spans[i], .batch{options.budget}});
     }
     for (const auto& [id, end] : options.ends) partitions_.at(id).span.end = to_offset(end);
   }
@@ -143,7 +146,7 @@ class KafkaReader final : public Reader {
     if (partition.next >= partition.end) {
       mark_advanced(partition);
     } else if (rd_kafka_consume_start_queue(topic_.get(), partition.id, partition.next,
-                                            queue_.get()) == 0) {
+                                            partition.queue) == 0) {
       partition.fetching = true;
     } else {
       throw request_error(rd_kafka_last_error(), reading(partition));
@@ -169,7 +172,7 @@ class KafkaReader final : public Reader {
         return {};
       }
       wait.check();
-      rd_kafka_consume_callback_queue(queue_.get(), Wait::slice_ms, on_message, this);
+      queues_->serve();
     }
     wait.answered();
     std::vector<Delivery> deliveries;
@@ -193,6 +196,7 @@ class KafkaReader final : public Reader {
  private:
   struct Partition {
     PartitionId id = 0;
+    rd_kafka_queue_t* queue = nullptr;
     OffsetSpan span;
     BatchBuilder batch;
     /// What is left of the assigned range.
@@ -239,13 +243,12 @@ class KafkaReader final : public Reader {
     last_asked_ = now;
   }
 
-  static void on_message(rd_kafka_message_t* message, void* opaque) {
-    auto& reader = *static_cast<KafkaReader*>(opaque);
-    if (reader.failure_) return;
+  void on_message(const rd_kafka_message_t& message) {
+    if (failure_) return;
     try {
-      reader.receive(*message);
-    } catch (...) {  // Exceptions must not cross librdkafka's C frames.
-      reader.failure_ = std::current_exception();
+      receive(message);
+    } catch (...) {
+      failure_ = std::current_exception();
     }
   }
 
@@ -347,7 +350,7 @@ class KafkaReader final : public Reader {
   std::chrono::steady_clock::time_point last_asked_ = std::chrono::steady_clock::now();
   std::vector<PartitionId> ids_;
   TopicHandle topic_;
-  QueueHandle queue_;
+  std::unique_ptr<FetchQueues> queues_;
   std::map<PartitionId, Partition> partitions_;
   Partition* current_ = nullptr;
   std::vector<Partition*> advanced_;
@@ -366,10 +369,10 @@ Role reader_role() {
                   {"fetch.wait.max.ms", "0"},
                   {"fetch.queue.backoff.ms", "1"},
                   {"fetch.error.backoff.ms", "100"},
-                  // All partitions share one queue, so these bound what is fetched ahead.
                   // A larger fetch measures no faster, and must arrive whole on a slow link.
                   {"fetch.max.bytes", "2097152"},
-                  {"queued.max.messages.kbytes", "4096"},
+                  // For each of the FetchQueues.
+                  {"queued.max.messages.kbytes", "512"},
                   {"receive.message.max.bytes", "1073741824"},
               },
           .required = {{"auto.offset.reset", "error"},

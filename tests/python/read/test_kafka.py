@@ -1,5 +1,8 @@
 """What is particular to Kafka: transactions, compaction, codecs, and leaving no trace."""
 
+import time
+from collections import Counter
+
 import pytest
 from confluent_kafka import TopicPartition
 
@@ -153,3 +156,18 @@ def test_reading_leaves_no_trace_on_the_broker(private_kafka):
     # Joining, committing, or merely finding a coordinator would have made __consumer_offsets.
     assert set(kafka.admin.list_topics(timeout=30).topics) == {topic, fence}
     assert kafka.admin.list_consumer_groups().result().valid == []
+
+
+def test_a_slow_follower_hears_from_every_partition_before_any_has_ended(kafka, client):
+    partitions, each = 8, 600
+    padded = {"pad": "x" * 10_000}
+    messages = [Message(padded, partition=n % partitions) for n in range(partitions * each)]
+    topic = kafka.create(messages, partitions=partitions)
+
+    seen = Counter()
+    with client.follow(topic, offset="earliest") as follower:
+        while len(seen) < partitions:
+            seen.update(follower.poll().get("_sm_partition", []))
+            time.sleep(0.05)  # Long enough for all that may be fetched ahead to arrive.
+
+    assert max(seen.values()) < each
