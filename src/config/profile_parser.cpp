@@ -106,7 +106,14 @@ class Builder {
       if (is_quoted(value)) {
         parsed_.notes.push_back(fmt("the quotes around {} count as part of it.", field->name));
       }
-      for (const auto& [each, checked] : checked_values(*field, value, folder_)) set(each, checked);
+      for (const auto& [each, checked] : checked_values(*field, value, folder_)) {
+        // A user or password from an address must pass the checks of its own field.
+        if (each == field->name) {
+          set(each, checked);
+        } else {
+          add(each, checked);
+        }
+      }
     } else if (speaks_kafka(type()) && is_java_only(name)) {
       has_iam_handler_ = has_iam_handler_ || value.starts_with("software.amazon.msk.auth.iam.");
       left_out_.push_back(printable(name));

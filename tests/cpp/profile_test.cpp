@@ -30,6 +30,15 @@ std::string refusal(const std::string& text) {
   return "accepted";
 }
 
+TEST(Profile, credentials_in_an_address_are_checked_as_their_own_fields_are) {
+  const auto of_nats = [](const std::string& url) { return "type: nats\nservers: " + url; };
+  EXPECT_THAT(refusal(of_nats("nats://:pw@a")), HasSubstr("user is missing"));
+  EXPECT_THAT(refusal(of_nats("nats://ann:@a")), HasSubstr("password is missing"));
+  EXPECT_THAT(refusal(of_nats("nats://ann:p%00w@a")), HasSubstr("not text"));
+  EXPECT_THAT(refusal(of_nats("nats://ann:<password>@a")), HasSubstr("placeholder"));
+  EXPECT_EQ(parse(of_nats("nats://@a")).fields, (Fields{{"servers", "nats://a"}}));
+}
+
 TEST(Profile, every_spelling_and_format_gives_the_same_profile) {
   const Fields expected{{"bootstrap_servers", "a:9092,b"},
                         {"security_protocol", "SASL_SSL"},
