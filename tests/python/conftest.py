@@ -1,6 +1,7 @@
 """Keeps every test on this machine and away from the user's own state."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", SPARK_LOCAL_IP="127.0.0.1")
 for _name in [each for each in os.environ if each.startswith("AWS_ENDPOINT_URL")]:
     del os.environ[_name]
 os.environ.pop("STREAMMILL_URL", None)
+# A shell's background job ignores Ctrl-C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Every module of support/ may define fixtures, and its assertions explain themselves.
 pytest_plugins = [
