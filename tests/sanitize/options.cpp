@@ -14,3 +14,7 @@ const char* __asan_default_options() { return STREAMMILL_OPTIONS "strict_init_or
 const char* __tsan_default_options() {
   return STREAMMILL_OPTIONS "second_deadlock_stack=1 stack_trace_format='    #%n %f %S (%m+%o)'";
 }
+
+// Arrow is not instrumented, so the count of a future's owners is unseen, and the thread that frees
+// one seems to race with the thread that waited for it.
+const char* __tsan_default_suppressions() { return "race:arrow::FutureImpl::Wait\n"; }
