@@ -11,8 +11,8 @@ from bench.iceberg_peer import count_and_sum, table_summary
 from bench.orders import TABLE
 
 OURS = "streammill land"
-# Each of Spark's takes most of a minute, with its start.
-SPARK_ROUNDS = 3
+# For Spark, and for the longer topic.
+SLOW_ROUNDS = 3
 
 
 def _command(topic: str, answer: Callable[[], object]) -> Run:
@@ -78,7 +78,8 @@ def run(settings: Settings) -> None:
 
     longer = settings.messages * 10
     topic = orders.ensure_topic(longer)
-    long_race = Race(f"The same of {longer:,}", {OURS: command_on_long_topic}, (topic,), 1)
+    rounds = min(settings.rounds, SLOW_ROUNDS)
+    long_race = Race(f"The same of {longer:,}", {OURS: command_on_long_topic}, (topic,), rounds)
     long_race.expect(OURS, (longer, sum(each % orders.DISTINCT_ORDERS for each in range(longer))))
     growth = long_race.median(OURS, "peak_bytes") / race.median(OURS, "peak_bytes")
     report("peak memory against the shorter topic", growth, at_most=1.25)
@@ -92,7 +93,7 @@ def run(settings: Settings) -> None:
 def run_spark(settings: Settings) -> None:
     spark = "Spark Structured Streaming"
     contestants = {OURS: command, spark: spark_peer.structured_streaming}
-    race = race_into_iceberg(contestants, settings.messages, min(settings.rounds, SPARK_ROUNDS))
+    race = race_into_iceberg(contestants, settings.messages, min(settings.rounds, SLOW_ROUNDS))
     report("times faster than Spark, once it has started", race.ratio(spark, OURS), at_least=3)
     report("share of its peak memory", race.ratio(OURS, spark, "peak_bytes"), at_most=0.25)
 
