@@ -13,6 +13,8 @@
 #include <filesystem>
 #include <string>
 
+#include "sql/sandbox/child.h"
+
 namespace {
 
 constexpr std::size_t capacity = 1 << 20;
@@ -32,11 +34,23 @@ std::size_t length = 0;
   report = static_cast<char*>(memory);
 }
 
+[[clang::disable_sanitizer_instrumentation]] bool holds(const char* text, const char* part) {
+  for (; *text != '\0'; ++text) {
+    std::size_t same = 0;
+    while (part[same] != '\0' && text[same] == part[same]) ++same;
+    if (part[same] == '\0') return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 /// The sanitizer is in the middle of a report, so this must call nothing that it watches.
 extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_print(
     const char* text) {
+  // Its own memory counts against the child's cap, and may be what reaches it.
+  if (holds(text, "Sanitizer: out of memory"))
+    syscall(SYS_exit_group, streammill::sql::out_of_memory_code);
   for (; report != nullptr && *text != '\0'; ++text) {
     const std::size_t at = __atomic_fetch_add(&length, 1, __ATOMIC_RELAXED);
     if (at < capacity) report[at] = *text;

@@ -15,6 +15,6 @@ const char* __tsan_default_options() {
   return STREAMMILL_OPTIONS "second_deadlock_stack=1 stack_trace_format='    #%n %f %S (%m+%o)'";
 }
 
-// Arrow is not instrumented, so the count of a future's owners is unseen, and the thread that frees
-// one seems to race with the thread that waited for it.
-const char* __tsan_default_suppressions() { return "race:arrow::FutureImpl::Wait\n"; }
+// These libraries are not instrumented, so their atomics are unseen: counts of owners, task queues,
+// and the guards of values made on first use. Whatever they hand between threads seems to race.
+const char* __tsan_default_suppressions() { return "race:libarrow.so\nrace:libduckdb.so\n"; }
