@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <future>
 #include <mutex>
@@ -73,5 +74,14 @@ class OrderedTasks {
   std::deque<std::future<Result>> results_;
   Workers workers_;
 };
+
+/// Runs one task on `rows` rows while the caller does something else, or, if they are too few to be
+/// worth a thread, once its result is asked for. The future waits for a thread as it dies.
+template <class Task>
+auto meanwhile(std::int64_t rows, Task task) {
+  constexpr std::int64_t least_rows = 8192;
+  return std::async(rows >= least_rows ? std::launch::async : std::launch::deferred,
+                    std::move(task));
+}
 
 }  // namespace streammill

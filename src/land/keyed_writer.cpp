@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/workers.h"
 #include "land/keyed/kept_values.h"
 #include "land/keyed/new_files.h"
 
@@ -33,7 +34,8 @@ struct Outcome {
   std::vector<KeyHash> erased;
 };
 
-Outcome outcome_of(const ChangeList& list, const std::vector<bool>& wins, const KeptValues& kept) {
+Outcome outcome_of(const ChangeList& list, const std::vector<bool>& wins, const KeptValues& kept,
+                   Call& call) {
   Outcome outcome;
   std::vector<std::vector<ChangeNumber>> puts(list.groups.size());
   for (ChangeNumber number = 0; number < wins.size(); ++number) {
@@ -46,6 +48,7 @@ Outcome outcome_of(const ChangeList& list, const std::vector<bool>& wins, const 
     }
   }
 
+  OrderedTasks<std::shared_ptr<arrow::RecordBatch>> taking;
   for (std::size_t group = 0; group < puts.size(); ++group) {
     if (puts[group].empty()) continue;
     std::vector<std::int64_t> rows;
@@ -54,8 +57,11 @@ Outcome outcome_of(const ChangeList& list, const std::vector<bool>& wins, const 
       rows.push_back(list.changes[number].row);
       outcome.put.push_back(list.changes[number].key);
     }
-    outcome.rows.push_back(kept.fill(take_rows(list.groups[group].rows, rows), puts[group]));
+    taking.submit([&, group, rows = std::move(rows)] {
+      return kept.fill(take_rows(list.groups[group].rows, rows), puts[group]);
+    });
   }
+  while (!taking.empty()) outcome.rows.push_back(taking.take(call));
   return outcome;
 }
 
@@ -123,7 +129,7 @@ KeyedWriter::Written KeyedWriter::write(lake::Table& table, const lake::Schema& 
   const KeyColumns key(schema, state_->key);
   live.move_to_head(table, key, call);
 
-  ChangeList list(groups, key);
+  ChangeList list(groups, key, call);
   const Truncates truncates(memo, list);
   KeyChains chains(list.changes);
   if (chains.cross_partitions(list)) {
@@ -139,17 +145,20 @@ KeyedWriter::Written KeyedWriter::write(lake::Table& table, const lake::Schema& 
                              .truncates = &truncates};
   const KeptValues kept(context, call);
   const std::vector<bool> wins = find_winners(context, kept);
-  Outcome outcome = outcome_of(list, wins, kept);
+  Outcome outcome = outcome_of(list, wins, kept, call);
   const std::int64_t rows = std::ssize(outcome.put);
 
+  auto replaced = meanwhile(rows, [&] {
+    std::vector<KeyHash> changed = outcome.put;
+    changed.insert(changed.end(), outcome.erased.begin(), outcome.erased.end());
+    return live.find_all(changed);
+  });
   NewFiles files(table, schema);
   std::vector<KeyChanges::File> added = files.add_rows(outcome.rows, outcome.put, call);
   if (truncates.any()) {
     copy_spared_rows(context, wins, files, call);
   } else {
-    std::vector<KeyHash> changed = std::move(outcome.put);
-    changed.insert(changed.end(), outcome.erased.begin(), outcome.erased.end());
-    files.add_deletes(live, live.find_all(changed), call);
+    files.add_deletes(live, replaced.get(), call);
     state_->written = {.added = std::move(added), .erased = std::move(outcome.erased)};
   }
   return {.files = files.take(),

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/arrow_status.h"
+#include "base/workers.h"
 #include "lake/data_files.h"
 
 namespace streammill::lake {
@@ -31,22 +32,27 @@ Rewrite::Rewrite(Table table, std::vector<Run> runs, Schema written, Change chan
 Rewrite::~Rewrite() { discard(table_, result_.added); }
 
 bool Rewrite::advance(Effort& effort, Call& call) {
+  Encoding encoding;
   while (run_ < runs_.size()) {
     call.check();
     if (input_ == runs_[run_].size()) {
+      finish(encoding, call);
       close_file(call);
       ++run_;
       input_ = 0;
       continue;
     }
-    if (effort.is_spent()) return false;
+    if (effort.is_spent()) {
+      finish(encoding, call);
+      return false;
+    }
     if (!reader_) {
       reader_.emplace(table_, runs_[run_][input_], base().schema().columns, call);
       effort.spend(Effort::file_rows);
     }
     if (const Batch rows = reader_->next(call).batch) {
       effort.spend(rows->num_rows());
-      write(change_ ? change_(rows) : rows, call);
+      write(change_ ? change_(rows) : rows, encoding, call);
     } else {
       reader_.reset();
       ++input_;
@@ -63,16 +69,26 @@ Commit Rewrite::hand_over() {
   return std::exchange(result_, {});
 }
 
-void Rewrite::write(const Batch& rows, Call& call) {
-  const std::int64_t most_rows = is_keyed(base()) ? keyed_file_rows : no_limit;
+void Rewrite::write(const Batch& rows, Encoding& encoding, Call& call) {
   for (std::int64_t done = 0; done < rows->num_rows();) {
+    finish(encoding, call);
     if (!writer_) open_file();
-    const Batch part = rows->Slice(done, std::min(rows->num_rows(), most_rows - writer_->rows()));
-    writer_->append(*unwrap(arrow::Table::FromRecordBatches({part})), call);
+    const Batch part = rows->Slice(done, std::min(rows->num_rows(), most_rows() - writer_->rows()));
     done += part->num_rows();
-    if (writer_->rows() == most_rows || writer_->bytes() >= most_bytes_) close_file(call);
+    encoding = meanwhile(part->num_rows(), [this, part] {
+      Call to_the_end;
+      writer_->append(*unwrap(arrow::Table::FromRecordBatches({part})), to_the_end);
+    });
   }
 }
+
+void Rewrite::finish(Encoding& encoding, Call& call) {
+  if (!encoding.valid()) return;
+  encoding.get();
+  if (writer_->rows() == most_rows() || writer_->bytes() >= most_bytes_) close_file(call);
+}
+
+std::int64_t Rewrite::most_rows() const { return is_keyed(base()) ? keyed_file_rows : no_limit; }
 
 void Rewrite::open_file() {
   const Run& run = runs_[run_];

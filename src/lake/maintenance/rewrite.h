@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -51,7 +52,12 @@ class Rewrite {
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
 
  private:
-  void write(const Batch& rows, Call& call);
+  /// Of the last batch, while the next is read. Only it may touch the writer.
+  using Encoding = std::future<void>;
+
+  void write(const Batch& rows, Encoding& encoding, Call& call);
+  void finish(Encoding& encoding, Call& call);
+  [[nodiscard]] std::int64_t most_rows() const;
   void open_file();
   void close_file(Call& call);
 

@@ -7,18 +7,24 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/workers.h"
 
 namespace streammill::land {
 
-ChangeList::ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key) : groups(all) {
+ChangeList::ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key, Call& call)
+    : groups(all) {
   std::size_t count = 0;
-  for (const ChangeGroup& group : groups) count += group.messages.size();
+  OrderedTasks<std::vector<KeyHash>> hashing;
+  for (const ChangeGroup& group : groups) {
+    count += group.messages.size();
+    hashing.submit([&] { return key.hashes(*group.rows); });
+  }
   changes.reserve(count);
 
   for (std::uint32_t number = 0; number < groups.size(); ++number) {
     const ChangeGroup& group = groups[number];
     stamps.emplace_back(*group.rows);
-    const std::vector<KeyHash> keys = key.hashes(*group.rows);
+    const std::vector<KeyHash> keys = hashing.take(call);
     for (std::uint32_t row = 0; row < keys.size(); ++row) {
       if (!keys[row] && group.action != Action::truncate)
         throw Error(ErrorCode::internal, "a change without a key reached a keyed table.");

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/call.h"
 #include "land/changes.h"
 #include "land/keyed/key_hash.h"
 #include "land/keyed/stamp.h"
@@ -23,7 +24,7 @@ struct Change {
 /// A batch's changes in the order of their messages. Within a message, the put is last.
 struct ChangeList {
   /// The groups must outlive it.
-  ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key);
+  ChangeList(std::span<const ChangeGroup> all, const KeyColumns& key, Call& call);
 
   [[nodiscard]] Stamp stamp_of(const Change& change) const {
     return stamps[change.group][change.row];
