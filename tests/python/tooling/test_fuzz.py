@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[3]
 TARGETS = sorted(file.stem.removesuffix("_fuzz") for file in ROOT.glob("tests/fuzz/*_fuzz.cpp"))
 # These give each input to many parsers.
-SLOW = {"message", "stored", "text", "user_file"}
+SLOW = {"message", "sql", "stored", "text", "user_file"}
 
 
 @pytest.mark.timeout(900)  # The first run compiles.
