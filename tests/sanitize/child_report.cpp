@@ -46,6 +46,7 @@ std::size_t length = 0;
 }  // namespace
 
 /// The sanitizer is in the middle of a report, so this must call nothing that it watches.
+// NOLINTNEXTLINE(readability-identifier-naming,clang-diagnostic-reserved-identifier): its name
 extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_print(
     const char* text) {
   // Its own memory counts against the child's cap, and may be what reaches it.
@@ -58,9 +59,8 @@ extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_on_prin
 }
 
 /// The address sanitizer asks for the signal stack at every throw, and dies if that is refused.
-extern "C" [[clang::disable_sanitizer_instrumentation]] int sigaltstack(const stack_t* next,
-                                                                        stack_t* last) noexcept {
-  if (syscall(SYS_sigaltstack, next, last) != 0 && last != nullptr)
-    *last = {.ss_flags = SS_DISABLE};
+extern "C" [[clang::disable_sanitizer_instrumentation]] int sigaltstack(const stack_t* ss,
+                                                                        stack_t* oss) noexcept {
+  if (syscall(SYS_sigaltstack, ss, oss) != 0 && oss != nullptr) *oss = {.ss_flags = SS_DISABLE};
   return 0;
 }
