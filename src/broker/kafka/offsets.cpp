@@ -65,6 +65,8 @@ std::vector<std::int64_t> OffsetLookup::await(Call& call) {
     for (const auto* info : std::span(infos, count)) {
       const auto* answer = rd_kafka_ListOffsetsResultInfo_topic_partition(info);
       if (answer->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        // librdkafka leaves this, and no error, where its request to the leader failed.
+        if (answer->offset == RD_KAFKA_OFFSET_INVALID) continue;
         answers[answer->partition] = answer->offset;
       } else if (is_transient(answer->err) ||
                  answer->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {

@@ -3,14 +3,22 @@
 import json
 import random
 import subprocess
-import time
 
 import pyarrow as pa
 import pytest
 
 import streammill as sm
 from support.network import run_python
-from support.peer import PROVIDERS, Record, connect, gather, new_name, numbered, numbers
+from support.peer import (
+    PROVIDERS,
+    Record,
+    connect,
+    gather,
+    new_name,
+    next_millisecond,
+    numbered,
+    numbers,
+)
 from support.topics import METADATA, wait_until
 from support.watching import await_rows, first, watching
 
@@ -29,13 +37,6 @@ def filled(peer, count):
     topic = peer.create(partitions_of(peer))
     peer.send(topic, numbered(range(count), partitions_of(peer)))
     return topic
-
-
-def next_millisecond():
-    """A time that parts the messages before from those after."""
-    moment = time.time_ns() // 1_000_000 + 2
-    wait_until(lambda: time.time_ns() // 1_000_000 > moment, "the clock moves")
-    return moment
 
 
 def test_topics_and_describe(peer, client):

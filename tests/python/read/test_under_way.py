@@ -11,10 +11,9 @@ from confluent_kafka import TopicPartition
 from jupyter_client.manager import run_kernel
 
 import streammill as sm
-from servers.kafka import Kafka
-from support.network import Relay, python_command
+from support.network import python_command
 from support.shell import streammill
-from support.topics import METADATA, T0, Cluster, Message
+from support.topics import METADATA, T0, Message
 
 COUNT = 3000
 HALFWAY = 15_000_000
@@ -26,22 +25,8 @@ def filled_topic(kafka):
 
 
 @pytest.fixture(scope="module")
-def relayed(tmp_path_factory):
-    relay = Relay()
-    broker = Kafka(tmp_path_factory.mktemp("kafka"), listeners={"RELAYED": "PLAINTEXT"})
-    advertised = f"PLAINTEXT://{broker.bootstrap},RELAYED://{relay.address}"
-    broker.properties["advertised.listeners"] = advertised
-    relay.target = ("127.0.0.1", broker.port("RELAYED"))
-    try:
-        broker.start()
-        kafka = Cluster(broker.bootstrap)
-        url = f"kafka://{relay.address}"
-        yield types.SimpleNamespace(
-            relay=relay, broker=broker, kafka=kafka, url=url, topic=filled_topic(kafka)
-        )
-    finally:
-        broker.kill()
-        relay.close()
+def relayed(relayed_kafka):
+    return types.SimpleNamespace(**vars(relayed_kafka), topic=filled_topic(relayed_kafka.kafka))
 
 
 @pytest.fixture

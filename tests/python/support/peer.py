@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import json
+import time
 import uuid
 from pathlib import Path
 
@@ -54,6 +55,13 @@ def filled(peer, count):
     topic = peer.create()
     peer.send(topic, numbered(range(count)))
     return topic
+
+
+def next_millisecond():
+    """A time that parts the messages before from those after."""
+    moment = time.time_ns() // 1_000_000 + 2
+    wait_until(lambda: time.time_ns() // 1_000_000 > moment, "the clock moves")
+    return moment
 
 
 def gather(follower, count):
