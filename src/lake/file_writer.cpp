@@ -118,11 +118,10 @@ struct FileWriter::State {
   void open(const arrow::Table& first_rows, bool is_last) {
     const ParquetLayout layout = ParquetLayout::of(
         table.metadata(), schema, first_rows, is_last ? std::min(rows, group_limit) : group_limit);
-    arrow::MemoryPool* pool = layout.properties->memory_pool();
-    sink = unwrap(arrow::io::BufferOutputStream::Create(kibibyte, pool));
+    sink = unwrap(arrow::io::BufferOutputStream::Create());
     check(parquet::arrow::FileWriter::Make(
-        pool, parquet::ParquetFileWriter::Open(sink, layout.root, layout.properties),
-        schema.columns,
+        arrow::default_memory_pool(),
+        parquet::ParquetFileWriter::Open(sink, layout.root, layout.properties), schema.columns,
         parquet::ArrowWriterProperties::Builder()
             .set_use_threads(true)
             ->set_executor(&tasks)

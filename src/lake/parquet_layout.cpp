@@ -2,7 +2,6 @@
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_nested.h>
-#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <parquet/properties.h>
@@ -204,8 +203,6 @@ ParquetLayout ParquetLayout::of(const Metadata& table, const Schema& schema,
       ->enable_page_checksum()
       ->disable_write_page_index()
       ->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
-  // Its buffers keep growing, and Arrow's own pool would hold on to each size that they outgrew.
-  builder.memory_pool(arrow::system_memory_pool());
   set_codec(table, builder);
 
   std::vector<bool> varied;
