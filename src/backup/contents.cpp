@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backup/archive.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "config/store.h"
@@ -41,18 +42,18 @@ std::string tables_sentence(const Contents& contents) {
 }
 
 Contents from_json(const json& document, const std::filesystem::path& file) {
-  if (document.at("format").get<int>() > backup_format ||
-      document.at("store_format").get<std::size_t>() > store_migrations().size()) {
+  if (integer_of<int>(document.at("format")) > backup_format ||
+      integer_of<std::size_t>(document.at("store_format")) > store_migrations().size()) {
     throw Error(ErrorCode::invalid_config,
                 fmt("{} was made by streammill {}, in a format that version {} cannot read. "
                     "Upgrade streammill.",
                     in_quotes(file.native()), printable(document.value("version", "")), version()));
   }
   Contents contents{.version = document.at("version"),
-                    .made = TimePoint(Duration(document.at("made_ms").get<std::int64_t>())),
+                    .made = TimePoint(Duration(integer_of<std::int64_t>(document.at("made_ms")))),
                     .home = document.at("home"),
-                    .store_format = document.at("store_format"),
-                    .secrets = document.at("secrets"),
+                    .store_format = integer_of<std::int64_t>(document.at("store_format")),
+                    .secrets = integer_of<std::int64_t>(document.at("secrets")),
                     .holds_key = document.at("holds_key"),
                     .leaves_tables_out = document.at("leaves_tables_out"),
                     .other_catalog = document.at("other_catalog"),

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <utility>
 
 // For nlohmann::json and nlohmann::ordered_json alike.
 
@@ -11,6 +13,22 @@ template <class Json>
 std::string text_of(const Json& object, const char* name) {
   const auto found = object.find(name);
   return found != object.end() && found->is_string() ? found->template get<std::string>() : "";
+}
+
+/// Throws a Json::exception unless it is a whole number that fits, where `get` would cast any
+/// number.
+template <class Integer, class Json>
+Integer integer_of(const Json& value) {
+  const bool fits =
+      value.is_number_unsigned()
+          ? std::in_range<Integer>(value.template get<std::uint64_t>())
+          : value.is_number_integer() && std::in_range<Integer>(value.template get<std::int64_t>());
+  constexpr int number_overflow = 406;
+  if (!fits) {
+    throw Json::out_of_range::create(number_overflow, "a value is not a whole number in range",
+                                     &value);
+  }
+  return value.template get<Integer>();
 }
 
 /// Compact. What is not UTF-8 is replaced rather than refused.

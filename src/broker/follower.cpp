@@ -5,6 +5,7 @@
 
 #include "base/backoff.h"
 #include "base/base64.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace streammill {
@@ -43,7 +44,7 @@ Bookmark Bookmark::parse(std::string_view text) {
   };
   try {
     const auto document = nlohmann::json::parse(decoded(trim(text)));
-    if (document.at("format").get<int>() > bookmark_format) {
+    if (integer_of<int>(document.at("format")) > bookmark_format) {
       throw Error(ErrorCode::invalid_argument,
                   "that position is from a newer streammill. Upgrade streammill.");
     }

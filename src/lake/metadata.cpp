@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/hex.h"
+#include "base/json.h"
 #include "base/text.h"
 
 // Besides whole members, `rest` holds what else the entries of "snapshots" and "refs" had, under
@@ -20,7 +21,7 @@ namespace {
 using nlohmann::json;
 
 TimePoint time_of(const json& milliseconds) {
-  return TimePoint(Duration(milliseconds.get<std::int64_t>()));
+  return TimePoint(Duration(integer_of<std::int64_t>(milliseconds)));
 }
 
 std::int64_t milliseconds_of(TimePoint time) { return time.time_since_epoch().count(); }
@@ -90,7 +91,7 @@ void read_schemas(Members& members, Metadata& metadata) {
     metadata.current_schema_id = metadata.schemas.front().id;
     members.optional("current-schema-id");
   } else {
-    metadata.current_schema_id = members.required("current-schema-id").get<int>();
+    metadata.current_schema_id = integer_of<int>(members.required("current-schema-id"));
   }
 }
 
@@ -104,27 +105,27 @@ PartitionSpec spec_from(int id, json fields) {
 void read_specs(Members& members, Metadata& metadata) {
   const json* only = members.optional("partition-spec");
   for (const json& spec : members.all_of<json::array_t>("partition-specs")) {
-    metadata.specs.push_back(spec_from(spec.at("spec-id").get<int>(), spec.at("fields")));
+    metadata.specs.push_back(spec_from(integer_of<int>(spec.at("spec-id")), spec.at("fields")));
   }
   if (metadata.specs.empty()) metadata.specs.push_back(spec_from(0, only ? *only : json::array()));
   if (const json* id = members.optional("default-spec-id")) {
-    metadata.default_spec_id = id->get<int>();
+    metadata.default_spec_id = integer_of<int>(*id);
   }
 }
 
 Snapshot snapshot_from(Members& members) {
-  Snapshot snapshot{.id = members.required("snapshot-id").get<SnapshotId>(),
+  Snapshot snapshot{.id = integer_of<SnapshotId>(members.required("snapshot-id")),
                     .time = time_of(members.required("timestamp-ms")),
                     .manifest_list = members.required("manifest-list").get<std::string>(),
                     .summary = properties_from(members.all_of<json::object_t>("summary"))};
   snapshot.summary.try_emplace("operation", "overwrite");
   if (const json* id = members.optional("parent-snapshot-id")) {
-    snapshot.parent = id->get<SnapshotId>();
+    snapshot.parent = integer_of<SnapshotId>(*id);
   }
   if (const json* number = members.optional("sequence-number")) {
-    snapshot.sequence = number->get<std::int64_t>();
+    snapshot.sequence = integer_of<std::int64_t>(*number);
   }
-  if (const json* id = members.optional("schema-id")) snapshot.schema_id = id->get<int>();
+  if (const json* id = members.optional("schema-id")) snapshot.schema_id = integer_of<int>(*id);
   return snapshot;
 }
 
@@ -141,19 +142,19 @@ void read_snapshots(Members& members, Metadata& metadata, json& others) {
   });
   for (const json& entry : members.all_of<json::array_t>("snapshot-log")) {
     metadata.history.push_back({.time = time_of(entry.at("timestamp-ms")),
-                                .snapshot = entry.at("snapshot-id").get<SnapshotId>()});
+                                .snapshot = integer_of<SnapshotId>(entry.at("snapshot-id"))});
   }
 }
 
 void read_refs(Members& members, Metadata& metadata, json& others) {
   for (const auto& [name, entry] : members.all_of<json::object_t>("refs")) {
     Members fields(entry);
-    metadata.refs[name] = {.snapshot = fields.required("snapshot-id").get<SnapshotId>(),
+    metadata.refs[name] = {.snapshot = integer_of<SnapshotId>(fields.required("snapshot-id")),
                            .is_tag = fields.required("type") == "tag"};
     if (json left = fields.others(); !left.empty()) others[name] = std::move(left);
   }
   if (const json* current = members.optional("current-snapshot-id"); current && *current != -1) {
-    const Ref head{.snapshot = current->get<SnapshotId>()};
+    const Ref head{.snapshot = integer_of<SnapshotId>(*current)};
     if (metadata.refs.emplace(main_branch, head).first->second.snapshot != head.snapshot) {
       throw std::invalid_argument("its current snapshot is not the head of main");
     }
@@ -165,7 +166,8 @@ void read_refs(Members& members, Metadata& metadata, json& others) {
 
 Metadata read_document(const json& document, const std::string& file) {
   Members members(document);
-  Metadata metadata{.file = file, .format_version = members.required("format-version").get<int>()};
+  Metadata metadata{.file = file,
+                    .format_version = integer_of<int>(members.required("format-version"))};
   if (metadata.format_version != 1 && metadata.format_version != 2) {
     throw Error(ErrorCode::unsupported_table,
                 fmt("the table at '{}' has Iceberg's format version {}, and streammill reads "
@@ -176,10 +178,10 @@ Metadata read_document(const json& document, const std::string& file) {
   metadata.location = members.required("location").get<std::string>();
   while (metadata.location.ends_with('/')) metadata.location.pop_back();
   if (const json* number = members.optional("last-sequence-number")) {
-    metadata.last_sequence = number->get<std::int64_t>();
+    metadata.last_sequence = integer_of<std::int64_t>(*number);
   }
   metadata.updated = time_of(members.required("last-updated-ms"));
-  metadata.last_column_id = members.required("last-column-id").get<FieldId>();
+  metadata.last_column_id = integer_of<FieldId>(members.required("last-column-id"));
   metadata.properties = properties_from(members.all_of<json::object_t>("properties"));
   read_schemas(members, metadata);
   read_specs(members, metadata);

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "lake/json_text.h"
 #include "lake/partition.h"
@@ -99,7 +100,7 @@ FieldPointer read_type(const std::string& name, const Json& type, int depth);
 FieldPointer read_part(const Json& type, const std::string& part, int depth) {
   const bool required = part == "key" || type.at(part + "-required").get<bool>();
   return with_id(*read_type(part, type.at(part), depth + 1)->WithNullable(!required),
-                 type.at(part + "-id").get<FieldId>());
+                 integer_of<FieldId>(type.at(part + "-id")));
 }
 
 FieldPointer read_type(const std::string& name, const Json& type, int depth) {
@@ -126,7 +127,7 @@ FieldPointer read_type(const std::string& name, const Json& type, int depth) {
 FieldPointer read_field(const Json& member, int depth) {
   FieldPointer field = read_type(member.at("name").get<std::string>(), member.at("type"), depth);
   field = with_id(*field->WithNullable(!member.at("required").get<bool>()),
-                  member.at("id").get<FieldId>());
+                  integer_of<FieldId>(member.at("id")));
   for (const std::string_view name : kept_members) {
     Json value = member.value(name, Json());
     if (name == "doc" && value.is_string()) {
@@ -191,11 +192,12 @@ Error damaged(std::string_view what, const Json::exception& problem) {
 
 Schema Schema::from_json(const Json& document) {
   try {
-    const Json identifiers = document.value("identifier-field-ids", Json());
-    return {.id = document.value("schema-id", 0),
+    const Json listed = document.value("identifier-field-ids", Json());
+    std::vector<FieldId> identifiers;
+    for (const Json& id : listed) identifiers.push_back(integer_of<FieldId>(id));
+    return {.id = integer_of<int>(document.value("schema-id", Json(0))),
             .columns = arrow::schema(read_fields(document.at("fields"), 0)),
-            .identifier_ids = identifiers.is_null() ? std::vector<FieldId>()
-                                                    : identifiers.get<std::vector<FieldId>>()};
+            .identifier_ids = std::move(identifiers)};
   } catch (const Json::exception& problem) {
     throw damaged("schema", problem);
   }
@@ -220,8 +222,8 @@ std::vector<PartitionField> PartitionSpec::fields_from_json(const Json& list) {
     for (const Json& member : list.get_ref<const Json::array_t&>()) {
       // Version 1 may leave the ids out.
       const FieldId implied = first_partition_id + static_cast<FieldId>(result.size());
-      result.push_back({.source = member.at("source-id").get<FieldId>(),
-                        .id = member.value("field-id", implied),
+      result.push_back({.source = integer_of<FieldId>(member.at("source-id")),
+                        .id = integer_of<FieldId>(member.value("field-id", Json(implied))),
                         .name = member.at("name").get<std::string>(),
                         .transform = member.at("transform").get<std::string>()});
     }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/base64.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace streammill::land {
@@ -24,7 +25,7 @@ constexpr int checkpoint_format = 1;
 }
 
 Checkpoint from_json(const Json& document, const std::string& topic) {
-  if (document.at("format").get<int>() > checkpoint_format) {
+  if (integer_of<int>(document.at("format")) > checkpoint_format) {
     refuse(topic, "is from a newer streammill. Upgrade streammill.");
   }
   const auto bytes = [&](const Json& encoded) {
@@ -37,15 +38,16 @@ Checkpoint from_json(const Json& document, const std::string& topic) {
     if (!id) refuse_damaged(topic);
     return *id;
   };
-  Checkpoint checkpoint{.bookmark = {.topic = topic, .identity = bytes(document.at("topic_id"))},
-                        .memo = document.value("memo", ""),
-                        .time = TimePoint(Duration(document.at("time_ms").get<std::int64_t>()))};
+  Checkpoint checkpoint{
+      .bookmark = {.topic = topic, .identity = bytes(document.at("topic_id"))},
+      .memo = document.value("memo", ""),
+      .time = TimePoint(Duration(integer_of<std::int64_t>(document.at("time_ms"))))};
   for (const auto& [name, position] : document.at("positions").items()) {
     checkpoint.bookmark.positions[partition(name)] = {bytes(position)};
   }
   const Json watermarks = document.value("watermarks_ms", Json::object());
   for (const auto& [name, time] : watermarks.items()) {
-    checkpoint.watermarks[partition(name)] = TimePoint(Duration(time.get<std::int64_t>()));
+    checkpoint.watermarks[partition(name)] = TimePoint(Duration(integer_of<std::int64_t>(time)));
   }
   return checkpoint;
 }
