@@ -8,6 +8,7 @@
 
 #include "avro/binary.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace streammill::avro {
@@ -44,11 +45,9 @@ bool append_text(const Type& type, const std::string& text, Bytes& out) {
 
 template <class Integer>
 bool append_integer(const Json& value, Bytes& out) {
-  if (!value.is_number_integer()) return false;
-  const bool fits = value.is_number_unsigned() ? std::in_range<Integer>(value.get<std::uint64_t>())
-                                               : std::in_range<Integer>(value.get<std::int64_t>());
+  if (!is_integer<Integer>(value)) return false;
   append_long(value.get<std::int64_t>(), out);
-  return fits;
+  return true;
 }
 
 template <class Float>

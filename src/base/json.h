@@ -15,16 +15,19 @@ std::string text_of(const Json& object, const char* name) {
   return found != object.end() && found->is_string() ? found->template get<std::string>() : "";
 }
 
-/// Throws a Json::exception unless it is a whole number that fits, where `get` would cast any
-/// number.
+/// Whether it is a whole number that fits.
+template <class Integer, class Json>
+bool is_integer(const Json& value) {
+  if (value.is_number_unsigned())
+    return std::in_range<Integer>(value.template get<std::uint64_t>());
+  return value.is_number_integer() && std::in_range<Integer>(value.template get<std::int64_t>());
+}
+
+/// Throws a Json::exception for any other value, where `get` would cast any number.
 template <class Integer, class Json>
 Integer integer_of(const Json& value) {
-  const bool fits =
-      value.is_number_unsigned()
-          ? std::in_range<Integer>(value.template get<std::uint64_t>())
-          : value.is_number_integer() && std::in_range<Integer>(value.template get<std::int64_t>());
   constexpr int number_overflow = 406;
-  if (!fits) {
+  if (!is_integer<Integer>(value)) {
     throw Json::out_of_range::create(number_overflow, "a value is not a whole number in range",
                                      &value);
   }
