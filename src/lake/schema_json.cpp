@@ -194,7 +194,10 @@ Schema Schema::from_json(const Json& document) {
   try {
     const Json listed = document.value("identifier-field-ids", Json());
     std::vector<FieldId> identifiers;
-    for (const Json& id : listed) identifiers.push_back(integer_of<FieldId>(id));
+    if (!listed.is_null()) {
+      for (const Json& id : listed.get_ref<const Json::array_t&>())
+        identifiers.push_back(integer_of<FieldId>(id));
+    }
     return {.id = integer_of<int>(document.value("schema-id", Json(0))),
             .columns = arrow::schema(read_fields(document.at("fields"), 0)),
             .identifier_ids = std::move(identifiers)};

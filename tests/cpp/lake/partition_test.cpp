@@ -131,6 +131,9 @@ TEST(Schemas, refuse_later_types_and_damage) {
   EXPECT_THAT(read, throws(ErrorCode::unsupported_table, "'timestamp_ns'"));
   document["fields"][0].erase("type");
   EXPECT_THAT(read, throws(ErrorCode::unsupported_table, "damaged"));
+  document["fields"][0]["type"] = "long";
+  document["identifier-field-ids"] = 1;
+  EXPECT_THAT(read, throws(ErrorCode::unsupported_table, "damaged"));
 }
 
 }  // namespace
