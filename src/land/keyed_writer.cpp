@@ -148,7 +148,8 @@ KeyedWriter::Written KeyedWriter::write(lake::Table& table, const lake::Schema& 
   Outcome outcome = outcome_of(list, wins, kept, call);
   const std::int64_t rows = std::ssize(outcome.put);
 
-  auto replaced = meanwhile(rows, [&] {
+  // A truncate replaces every row, and never asks for this.
+  auto replaced = meanwhile(truncates.any() ? 0 : rows, [&] {
     std::vector<KeyHash> changed = outcome.put;
     changed.insert(changed.end(), outcome.erased.begin(), outcome.erased.end());
     return live.find_all(changed);
